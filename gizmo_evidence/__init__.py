@@ -1,0 +1,1 @@
+"""Audit AI agent traces against a policy, and export signed evidence."""

@@ -1,0 +1,55 @@
+"""Every error that is the input's fault rather than ours. Only the CLI turns them into exit codes."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class GizmoError(Exception):
+    """Something the user can mend. The message names the cause and the next step."""
+
+
+class UsageError(GizmoError):
+    """Options that cannot work together, or a file, store or service that cannot be used."""
+
+
+class TraceError(GizmoError):
+    """A trace, or one record of it, cannot be read."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class PolicyError(GizmoError):
+    """A policy cannot be loaded."""
+
+
+class SigningKeyError(GizmoError):
+    """A key, trust file, external signer or timestamp authority cannot be used."""
+
+
+class BundleError(GizmoError):
+    """A bundle is not authentic. `check` names the step of verification that refused it."""
+
+    def __init__(self, check: str, message: str) -> None:
+        super().__init__(check, message)
+        self.check = check
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"the {self.check} check failed: {self.message}"
+
+
+class LaterVersionError(GizmoError):
+    """A trusted key signed the bundle, but only a later release can judge it."""
+
+
+def missing_extra(extra: str, purpose: str) -> UsageError:
+    return UsageError(f"{purpose} needs the extra '{extra}': install gizmo-evidence[{extra}]")
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message, or nothing if no known word is close."""
+    spellings = {name.casefold(): name for name in known}
+    close = difflib.get_close_matches(word.casefold(), spellings, n=1)
+    return f" Did you mean '{spellings[close[0]]}'?" if close else ""

@@ -1,0 +1,114 @@
+"""JSON in which numbers keep every digit."""
+
+import json
+from collections.abc import Hashable
+from decimal import Decimal
+from typing import Any
+
+import simplejson
+
+from gizmo_evidence import limits
+
+Object = dict[str, Any]
+
+
+class LimitError(ValueError):
+    """Well-formed JSON that is past one of the stated limits."""
+
+
+def _decimal(text: str) -> Decimal:
+    if len(text) > limits.NUMBER_DIGITS:
+        raise ValueError(text[:20])
+    return Decimal(text)
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> Object:
+    value = dict(pairs)
+    if len(value) != len(pairs):
+        raise json.JSONDecodeError("a key is repeated", "", 0)
+    return value
+
+
+# NaN stays text: as a number it would compare as "not above the limit".
+_DECODER = json.JSONDecoder(parse_float=_decimal, parse_constant=str)
+_STRICT_DECODER = json.JSONDecoder(parse_float=_decimal, parse_constant=str, object_pairs_hook=_unique_keys)
+_OPTIONS: Object = {"separators": (",", ":"), "check_circular": False, "namedtuple_as_object": False}
+_ENCODER = simplejson.JSONEncoder(ensure_ascii=False, **_OPTIONS)
+_SORTING_ENCODER = simplejson.JSONEncoder(sort_keys=True, **_OPTIONS)
+_TOO_DEEP = f"values are nested more than {limits.NESTING} deep"
+
+
+def scan(text: str, start: int, decoder: json.JSONDecoder = _DECODER) -> tuple[Any, int]:
+    """The value that begins at `start`, and where it ends. Raises ValueError."""
+    try:
+        return decoder.raw_decode(text, start)
+    except json.JSONDecodeError:
+        raise
+    except RecursionError:
+        raise LimitError(_TOO_DEEP) from None
+    except (ValueError, ArithmeticError):
+        raise LimitError(f"a number is out of range or has over {limits.NUMBER_DIGITS} digits") from None
+
+
+def check_nesting(value: Any, text: str, spare: int = 0) -> None:
+    """Refuse a value, parsed from `text`, that is too deep for recursive code to walk."""
+    limit = limits.NESTING + spare
+    if len(text) <= limit or text.count("{") + text.count("[") <= limit:
+        return
+    level = [value]
+    for _ in range(limit + 1):
+        containers = [item for item in level if isinstance(item, (dict, list))]
+        if not containers:
+            return
+        level = [
+            child for item in containers for child in (item.values() if isinstance(item, dict) else item)
+        ]
+    raise LimitError(_TOO_DEEP)
+
+
+def loads(text: str, *, unique_keys: bool = False, spare_nesting: int = 0) -> Any:
+    """Parse one value. Raises ValueError."""
+    text = text.strip()
+    value, end = scan(text, 0, _STRICT_DECODER if unique_keys else _DECODER)
+    if end != len(text):
+        raise json.JSONDecodeError("Extra data", text, end)
+    check_nesting(value, text, spare_nesting)
+    return value
+
+
+def parse_embedded(value: Any) -> Any:
+    """The object or list that a text holds as JSON; anything else stays as it came."""
+    if not isinstance(value, str) or not value.lstrip().startswith(("{", "[")):
+        return value
+    try:
+        # Less than the full depth, so that it still fits once it lies inside a graph.
+        return loads(value, spare_nesting=-8)
+    except ValueError:
+        return value
+
+
+def dumps(value: Any) -> str:
+    return _ENCODER.encode(value)
+
+
+def encode(value: Any) -> bytes:
+    """UTF-8 JSON. Half an emoji, which UTF-8 cannot hold, is written as its JSON escape."""
+    return dumps(value).encode("utf-8", "backslashreplace")
+
+
+def encode_sorted(value: Any) -> bytes:
+    return _SORTING_ENCODER.encode(value).encode("ascii")
+
+
+def comparable(value: Any) -> Hashable:
+    """A key that is equal for equal JSON values: 5 equals 5.0, but true is not 1."""
+    if isinstance(value, dict):
+        return frozenset((name, comparable(item)) for name, item in value.items())
+    if isinstance(value, list):
+        return tuple(map(comparable, value))
+    if isinstance(value, bool):
+        return b"true" if value else b"false"
+    if isinstance(value, float):
+        return Decimal(repr(value))
+    key: Hashable = value
+    return key
