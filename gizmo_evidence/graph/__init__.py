@@ -1,0 +1,1 @@
+"""The execution graph: all that the audit knows of a run."""

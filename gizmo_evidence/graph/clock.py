@@ -1,0 +1,51 @@
+"""Timestamps, however they are spelt, as Unix milliseconds to the microsecond."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NUMBER = re.compile(r"\d{1,30}(\.\d{1,30})?")
+_YEAR_FIRST = re.compile(r"^(\d{4})[/.](\d\d)[/.](\d\d)")
+_ZONE_NAME = re.compile(r"\s*(UTC|GMT)$")
+_MICROSECONDS_PER_UNIT = ((10**9, 1000), (10**11, 10**6), (10**14, 1000), (10**17, 1))
+_SPELLINGS = "write Unix time, or ISO 8601 such as 2026-01-31T09:30:00Z"
+
+
+def to_millis(value: Any) -> float | None:
+    """Epoch seconds, milliseconds, microseconds, nanoseconds or ISO 8601 text. Raises ValueError."""
+    if value is None or value == "":
+        return None
+    if isinstance(value, str):
+        text = value.strip()
+        micros = _epoch_micros(Decimal(text)) if _NUMBER.fullmatch(text) else _iso_micros(text)
+    elif isinstance(value, (int, float, Decimal)) and not isinstance(value, bool) and 0 <= value < 10**20:
+        micros = _epoch_micros(Decimal(repr(value)) if isinstance(value, float) else value)
+    else:
+        raise ValueError(f"it is no point in time; {_SPELLINGS}")
+    # A result that would read as another unit could not be written and read again.
+    if not (0 <= micros < 10**12 or 10**14 <= micros < 8 * 10**15):
+        raise ValueError(f"it is out of range; {_SPELLINGS}")
+    return micros // 1000 if micros % 1000 == 0 else micros / 1000
+
+
+def _epoch_micros(number: int | Decimal) -> int:
+    for below, factor in _MICROSECONDS_PER_UNIT:
+        if number < below:
+            return round(number * factor)
+    return int(number) // 1000
+
+
+def _iso_micros(text: str) -> int:
+    spelling = _ZONE_NAME.sub("Z", _YEAR_FIRST.sub(r"\1-\2-\3", text.upper()))
+    try:
+        moment = datetime.fromisoformat(spelling)
+    except ValueError:
+        raise ValueError(f"{text[:40]!r} is not a date that reads one way only; {_SPELLINGS}") from None
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+
+
+def to_iso(millis: float) -> str:
+    moment = _EPOCH + timedelta(milliseconds=millis)
+    return moment.isoformat(timespec="milliseconds" if millis % 1000 else "seconds").replace("+00:00", "Z")

@@ -1,0 +1,66 @@
+"""Content that came out of a bundle, and so may have been withheld.
+
+Code that judges a run reads content only through these functions. A withheld field therefore
+stops the judgement that needs it, and can never be taken for an absent one.
+"""
+
+from collections.abc import Hashable
+from typing import Any
+
+from gizmo_evidence import jsontext
+from gizmo_evidence.graph.model import Node
+
+
+class WithheldError(Exception):
+    """The answer depends on content that was withheld."""
+
+
+class Sealed:
+    """Stands in `data` for a value that is withheld. Subclasses may hold one."""
+
+    __slots__ = ()
+
+    def open(self) -> Any:
+        raise WithheldError
+
+
+WITHHELD = Sealed()
+WITHHELD_TEXT = "[withheld]"
+
+
+def reveal(value: Any) -> Any:
+    return value.open() if isinstance(value, Sealed) else value
+
+
+def reveal_all(value: Any) -> Any:
+    """Like `reveal`, for `arguments` too, whose fields are sealed one by one."""
+    value = reveal(value)
+    if isinstance(value, dict):
+        return {name: reveal(item) for name, item in value.items()}
+    return value
+
+
+def field(node: Node, name: str) -> Any:
+    return reveal(node.data.get(name))
+
+
+def arguments_of(node: Node) -> Any:
+    """A node's arguments, or None. The values of an object may still be sealed."""
+    return reveal(node.data.get("arguments"))
+
+
+def arguments_key(node: Node) -> Hashable:
+    return jsontext.comparable(reveal_all(node.data.get("arguments")))
+
+
+def shown(value: Any) -> Any:
+    """A field for display, with a marker wherever something is withheld."""
+    if isinstance(value, dict):
+        return {name: WITHHELD_TEXT if isinstance(item, Sealed) else item for name, item in value.items()}
+    return WITHHELD_TEXT if isinstance(value, Sealed) else value
+
+
+def has_withheld(data: dict[str, Any]) -> bool:
+    arguments = data.get("arguments")
+    values = [*data.values(), *(arguments.values() if isinstance(arguments, dict) else ())]
+    return any(isinstance(value, Sealed) for value in values)

@@ -1,0 +1,199 @@
+"""A run's DAG: building it, finding its problems, and putting its nodes in order."""
+
+from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
+
+import networkx as nx
+
+from gizmo_evidence import jsontext
+from gizmo_evidence.graph.model import (
+    DECISION_TYPES,
+    EDGE_TYPES,
+    NODE_TYPES,
+    REQUIRED,
+    TOOL_CALL,
+    TRIGGERED,
+    Node,
+    Run,
+)
+from gizmo_evidence.graph.reach import Reach
+from gizmo_evidence.graph.turns import find_turns
+
+_KNOWN_NODE_TYPES = frozenset(NODE_TYPES)
+_NAMES_SHOWN = 8
+
+
+class Problem(NamedTuple):
+    reason: str
+    detail: str
+    node: str | None = None
+
+
+def without_repeats(run: Run) -> Run:
+    """The run with each node that was delivered twice, identically, kept once."""
+    if len({node.id for node in run.nodes}) == len(run.nodes):
+        return run
+    distinct: dict[object, Node] = {}
+    for node in run.nodes:
+        distinct.setdefault((node.id, node.type, node.timestamp, jsontext.comparable(node.data)), node)
+    run.nodes = list(distinct.values())
+    for position, node in enumerate(run.nodes):
+        node.position = position
+    return run
+
+
+class Dag:
+    """Edges point from what comes first to what comes next, so `required` ones are turned round.
+
+    Unless `sound` is true there is a cycle or an id that names two nodes. `order` is then merely
+    by time, and no question about paths has a meaningful answer.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.problems: list[Problem] = []
+        self.by_id = {node.id: node for node in run.nodes}
+        self.inside: set[tuple[Node, Node]] = set()  # (decision, call)
+        self.graph: nx.DiGraph[Node] = nx.DiGraph()
+        self.graph.add_nodes_from(run.nodes)
+        links = self._links()
+        self.graph.add_edges_from(links)
+        self.sound = all([self._check_ids(), self._check_acyclic()])
+        self._check_nodes()
+        self.clocked = all(node.timestamp is not None for node in run.nodes)
+        self.by_start = self._by_start()
+        self.order = self._order(links)
+
+    @property
+    def may_have_lost_records(self) -> bool:
+        return bool(self.problems)
+
+    def leads_to(self, first: Node, second: Node) -> bool:
+        if first.rank >= second.rank:
+            return False
+        return self.graph.has_edge(first, second) or self._reach.leads_to(first, second)
+
+    def earlier(self, first: Node, second: Node) -> bool:
+        """By path, then start time, then place in the file."""
+        if first.timestamp is None or second.timestamp is None or first.timestamp == second.timestamp:
+            return self._earlier(first, second, first.position < second.position)
+        return self._earlier(first, second, first.timestamp < second.timestamp)
+
+    def _earlier(self, first: Node, second: Node, without_path: bool) -> bool:
+        return not self.leads_to(second, first) if without_path else self.leads_to(first, second)
+
+    def turn_of(self, node: Node) -> Node | None:
+        return self._turns.get(node)
+
+    def horizon(self, node: Node) -> int:
+        """A rank above which every node is later than this one: by path, clock and file alike."""
+        return self._horizons[node.rank]
+
+    @cached_property
+    def _horizons(self) -> list[int]:
+        horizons = list(range(len(self.order)))
+        for sequence in [self.by_start] if self.clocked else [self.by_start, self.run.nodes]:
+            highest = 0
+            for node in sequence:
+                highest = max(highest, node.rank)
+                horizons[node.rank] = max(horizons[node.rank], highest)
+        return horizons
+
+    @cached_property
+    def _reach(self) -> Reach:
+        return Reach(self.graph, self.order)
+
+    @cached_property
+    def _turns(self) -> dict[Node, Node]:
+        return find_turns(self.run, self.by_id)
+
+    def _links(self) -> list[tuple[Node, Node]]:
+        links: list[tuple[Node, Node]] = []
+        guards: list[tuple[Node, Node]] = []
+        absent: set[str] = set()
+        unknown: set[str] = set()
+        find = self.by_id.get
+        for source_id, target_id, kind in self.run.edges:
+            source, target = find(source_id), find(target_id)
+            if kind not in EDGE_TYPES:
+                unknown.add(kind)
+            if source is None or target is None:
+                absent.update(end for end in (source_id, target_id) if end not in self.by_id)
+            elif kind == REQUIRED:
+                links.append((target, source))
+            elif kind == TRIGGERED and source.type == TOOL_CALL and target.type in DECISION_TYPES:
+                guards.append((source, target))
+            elif kind in EDGE_TYPES:
+                links.append((source, target))
+        if guards:
+            links += self._set_aside_inner_guards(guards)
+        if absent:
+            self.problems.append(Problem("dangling-edge", f"no node has the id {_some(sorted(absent))}"))
+        unknown.update(node.type for node in self.run.nodes if node.type not in _KNOWN_NODE_TYPES)
+        if unknown:
+            self.problems.append(Problem("unknown-type", f"the type {_some(sorted(unknown))}"))
+        return links
+
+    def _set_aside_inner_guards(self, guards: list[tuple[Node, Node]]) -> list[tuple[Node, Node]]:
+        """A decision that a call both triggered and required is inside it: only `required` counts."""
+        required = {(source, target) for source, target, kind in self.run.edges if kind == REQUIRED}
+        self.inside = {(decision, call) for call, decision in guards if (call.id, decision.id) in required}
+        return [(call, decision) for call, decision in guards if (decision, call) not in self.inside]
+
+    def _check_ids(self) -> bool:
+        if len(self.by_id) == len(self.run.nodes):
+            return True
+        shared = list(dict.fromkeys(node.id for node in self.run.nodes if self.by_id[node.id] is not node))
+        self.problems.append(Problem("duplicate-id", f"the id {_some(shared)}", shared[0]))
+        return False
+
+    def _check_acyclic(self) -> bool:
+        if nx.is_directed_acyclic_graph(self.graph):
+            return True
+        # Starting from a node that lies on a cycle keeps the search linear, and the finding stable.
+        looped = set(nx.nodes_with_selfloops(self.graph))
+        looped.update(*(part for part in nx.strongly_connected_components(self.graph) if len(part) > 1))
+        start = min(looped, key=attrgetter("position"))
+        names = [edge[0].id for edge in nx.find_cycle(self.graph.subgraph(looped), start)]
+        path = " -> ".join([*names[:_NAMES_SHOWN], "..." if len(names) > _NAMES_SHOWN else names[0]])
+        self.problems.append(Problem("cycle", path, start.id))
+        return False
+
+    def _check_nodes(self) -> None:
+        root = self.run.root
+        if root not in self.by_id:
+            detail = "it has no `rootId`" if root is None else f"no node has the id {root}"
+            self.problems.append(Problem("missing-root", detail))
+        if self.run.incomplete:
+            self.problems.append(Problem("lost-records", ""))
+
+    def _by_start(self) -> list[Node]:
+        if self.clocked:
+            return sorted(self.run.nodes, key=attrgetter("timestamp"))
+        # A node without a clock stays just after the node before it in the file.
+        starts: list[float] = []
+        for node in self.run.nodes:
+            starts.append(node.timestamp if node.timestamp is not None else starts[-1] if starts else 0)
+        return sorted(self.run.nodes, key=lambda node: starts[node.position])
+
+    def _order(self, links: list[tuple[Node, Node]]) -> list[Node]:
+        order = _ranked(self.by_start)
+        if self.sound and any(first.rank > second.rank for first, second in links):
+            # Sorted from the end, so that a guard moves ahead of its call instead of delaying it.
+            backwards = nx.lexicographical_topological_sort(
+                self.graph.reverse(copy=False), key=lambda node: -node.rank
+            )
+            order = _ranked(list(backwards)[::-1])
+        return order
+
+
+def _ranked(nodes: list[Node]) -> list[Node]:
+    for rank, node in enumerate(nodes):
+        node.rank = rank
+    return nodes
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

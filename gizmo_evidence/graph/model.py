@@ -1,0 +1,65 @@
+"""Nodes, edges and runs."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+TURN = "turn"
+MODEL_CALL = "model_call"
+TOOL_CALL = "tool_call"
+POLICY_CHECK = "policy_check"
+APPROVAL = "approval"
+EVENT = "event"
+NODE_TYPES = (TURN, MODEL_CALL, TOOL_CALL, POLICY_CHECK, APPROVAL, EVENT)
+DECISION_TYPES = frozenset({POLICY_CHECK, APPROVAL})
+
+TRIGGERED = "triggered"
+PRODUCED = "produced"
+REQUIRED = "required"
+EDGE_TYPES = frozenset({TRIGGERED, PRODUCED, REQUIRED})
+
+Edge = tuple[str, str, str]  # from, to, type
+
+# The largest integer that every JSON tool reads exactly.
+MAX_SAFE_INTEGER = 2**53 - 1
+
+
+class Origin(NamedTuple):
+    """Where a record was read."""
+
+    source: str
+    line: int
+    source_index: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    id: str
+    type: str
+    timestamp: float | None  # its start, in Unix milliseconds
+    data: dict[str, Any]
+    duration: float | None = None
+    origin: Origin | None = None  # only where it differs from its run's
+    position: int = 0  # place in the file
+    rank: int = 0  # place in the run's order; set when its DAG is built
+
+    @property
+    def end(self) -> float | None:
+        if self.timestamp is None or not self.duration or self.data.get("startUnknown") is True:
+            return self.timestamp
+        return round(self.timestamp + self.duration, 3)
+
+    def text(self, name: str) -> str | None:
+        """A structural field, if it holds readable text."""
+        value = self.data.get(name)
+        return value if value and type(value) is str else None
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    id: str
+    nodes: list[Node]
+    edges: list[Edge]
+    root: str | None
+    origin: Origin
+    metadata: dict[str, Any] = field(default_factory=dict)
+    incomplete: bool = False
