@@ -1,0 +1,1 @@
+"""Bytes to runs. The only code that knows a producer's habits."""

@@ -1,0 +1,177 @@
+"""Records to runs: choosing a reader, and accounting for everything that it was given."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from gizmo_evidence.errors import TraceError
+from gizmo_evidence.graph.codec import identifier, parse_run
+from gizmo_evidence.graph.dag import without_repeats
+from gizmo_evidence.graph.draft import Draft
+from gizmo_evidence.graph.model import APPROVAL, POLICY_CHECK, Origin, Run
+from gizmo_evidence.graph.words import fold
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.readers import registry
+from gizmo_evidence.readers.base import Context, Fragment, Reader
+from gizmo_evidence.readers.records import Record
+
+
+class Unreadable(NamedTuple):
+    origin: Origin
+    cause: str
+
+
+class Pending(NamedTuple):
+    """A fragment, waiting until all the input has been seen."""
+
+    reader: str
+    fragment: Fragment
+
+
+@dataclass(slots=True)
+class Account:
+    """What one source held."""
+
+    formats: set[str] = field(default_factory=set)
+    records: int = 0
+    runs: int = 0
+    unreadable: int = 0
+    notes: Counter[str] = field(default_factory=Counter)
+
+    def note(self, phrase: str, count: int) -> None:
+        self.notes[phrase] += count
+
+    def add(self, other: "Account") -> None:
+        self.formats |= other.formats
+        self.records += other.records
+        self.runs += other.runs
+        self.unreadable += other.unreadable
+        self.notes += other.notes
+
+
+class Reading:
+    """Reads records into runs, and keeps what is left over: fragments, errors and counts."""
+
+    def __init__(self, mapping: Object, forced_format: str | None = None) -> None:
+        self._mapping = mapping
+        self._forced = registry.reader_named(forced_format) if forced_format else None
+        self._verdict_words = {
+            fold(word): meaning for meaning, words in mapping.get("verdicts", {}).items() for word in words
+        }
+        self.accounts: defaultdict[int, Account] = defaultdict(Account)
+        self.pending: list[Pending] = []
+        self.unreadable: list[Unreadable] = []
+
+    def refuse(self, origin: Origin, error: TraceError) -> None:
+        self.accounts[origin.source_index].unreadable += 1
+        self.unreadable.append(Unreadable(origin._replace(line=error.line or origin.line), str(error)))
+
+    def read(self, source: Origin, records: Iterable[Record | TraceError]) -> Iterator[Run]:
+        for record in records:
+            if isinstance(record, TraceError):
+                self.refuse(source, record)
+            else:
+                origin = Origin(source.source, record.line, source.source_index)
+                container = "file" if record.array is None else str(record.array)
+                yield from self._read_value(record.value, origin, container, str(record.offset))
+
+    def assemble(self, reader_name: str, fragments: list[Fragment], damaged: bool) -> list[Run]:
+        """`damaged` says that a file with some of these fragments had a record that could not be read."""
+        reader, first = registry.reader_named(reader_name), fragments[0]
+        context = self._context(first.origin, first.group)
+        place = first.group.partition(":")[2]
+        runs = self._guarded(reader, lambda: reader.assemble(fragments, context), context, place)
+        for run in runs:
+            run.incomplete |= damaged
+        return runs
+
+    def _read_value(self, value: Any, origin: Origin, container: str, place: str) -> Iterator[Run]:
+        if isinstance(value, list):
+            for index, element in enumerate(value):
+                yield from self._read_value(element, origin, place, f"{place}.{index}")
+            return
+        account = self.accounts[origin.source_index]
+        account.records += 1
+        reader = self._reader_for(value)
+        if reader is None:
+            self.refuse(origin, TraceError(_unknown_format(value)))
+            return
+        account.formats.add(reader.name)
+        context = self._context(origin, f"{origin.source_index}:{container}")
+        yield from self._guarded(reader, lambda: reader.read(value, context), context, place)
+
+    def _reader_for(self, value: Any) -> Reader | None:
+        if not isinstance(value, dict):
+            return None
+        if self._forced:
+            return self._forced
+        return next((r for r in registry.all_readers() if r.recognises(value, self._mapping)), None)
+
+    def _context(self, origin: Origin, container: str) -> Context:
+        return Context(origin, container, self._mapping, self.accounts[origin.source_index].note)
+
+    def _guarded(
+        self,
+        reader: Reader,
+        produce: Callable[[], Iterable[Object | Draft | Fragment]],
+        context: Context,
+        place: str,
+    ) -> list[Run]:
+        runs: list[Run] = []
+        try:
+            for item in produce():
+                if isinstance(item, Fragment):
+                    item.origin = context.origin
+                    self.pending.append(Pending(reader.name, item))
+                else:
+                    runs.append(self._to_run(item, context.origin, f"{place}/{len(runs)}"))
+        except TraceError as error:
+            self.refuse(context.origin, error)
+        except (AttributeError, LookupError, TypeError, ValueError, ArithmeticError) as error:
+            # Any field of a foreign record may have any type. That is the record's fault.
+            cause = f"a field of this record does not have the shape that the {reader.name} format gives it"
+            self.refuse(context.origin, TraceError(f"{cause} ({type(error).__name__}); mend or remove it"))
+        self.accounts[context.origin.source_index].runs += len(runs)
+        return runs
+
+    def _to_run(self, item: Object | Draft, origin: Origin, place: str) -> Run:
+        graph = item.to_json() if isinstance(item, Draft) else item
+        run_id = identifier(graph.get("runId")) or _anonymous_id(origin.source, place)
+        run = without_repeats(parse_run(graph, run_id, origin))
+        if isinstance(item, Draft) and item.origins:
+            for node in run.nodes:
+                node.origin = item.origins.get(node.id)
+        self.translate_verdicts(run)
+        return run
+
+    def translate_verdicts(self, run: Run) -> None:
+        """Write a team's own verdict words as ours, so that the graph needs no mapping to be judged."""
+        if not self._verdict_words:
+            return
+        for node in run.nodes:
+            if node.type == POLICY_CHECK and (word := self._meaning(node.data.get("verdict"))):
+                node.data["verdict"] = word
+            elif node.type == APPROVAL and (word := self._meaning(node.data.get("approved"))):
+                node.data["approved"] = {"allow": True, "deny": False}.get(word, word)
+
+    def _meaning(self, value: Any) -> str | None:
+        word = fold(str(value)) if isinstance(value, (str, int)) else None
+        return self._verdict_words.get(word) if word else None
+
+
+def _anonymous_id(source: str, place: str) -> str:
+    # Ids cannot be withheld from a bundle, and a path may name a customer.
+    digest = hashlib.sha256(f"{source}\n{place}".encode("utf-8", "backslashreplace"))
+    return f"run-{digest.hexdigest()[:16]}"
+
+
+def _unknown_format(value: Any) -> str:
+    if isinstance(value, dict):
+        keys = ", ".join(key[:30] for key in list(value)[:6])
+        found = f"an object with the keys {keys}" if keys else "an empty object"
+    else:
+        found = "a bare value where an object should be"
+    formats = ", ".join(registry.format_names())
+    return f"this is in no known format: found {found}. The formats read are {formats}; --from forces one"

@@ -1,0 +1,224 @@
+"""Cutting a stream of JSON text into chunks of whole records, and parsing a chunk.
+
+Records may be JSON lines, documents back to back, or the elements of an array. Cutting needs no
+parsing except within a large array, so one process can feed several that parse.
+"""
+
+import codecs
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from gizmo_evidence import jsontext, limits
+from gizmo_evidence.errors import TraceError
+
+CHUNK_BYTES = 1 * limits.MIB
+
+# Files joined with `cat` carry a byte order mark in the middle.
+_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_SPACE_AND_COMMA = re.compile(r"[ \t\r\n]*(,?)[ \t\r\n]*")
+_RECORD_AT_LINE_START = re.compile(r"\n(?=\ufeff?[{\[])")
+_TOO_LARGE = f"a record is larger than {limits.RECORD_BYTES // limits.MIB} MiB; write it as several runs"
+
+
+class Chunk(NamedTuple):
+    text: str
+    line: int
+    # Where it starts in the file, in characters.
+    offset: int
+    # For a slice of a large array: the array's offset. The slice is then elements and commas.
+    array: int | None = None
+
+
+class Record(NamedTuple):
+    value: Any
+    line: int
+    offset: int
+    # The offset of the array that holds it.
+    array: int | None
+
+
+class _Buffer:
+    """The text that has been read but not yet handed out."""
+
+    def __init__(self, read: Callable[[int], bytes]) -> None:
+        self._read = read
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self.text = ""
+        self.line = 1
+        self.offset = 0
+        self.ended = False
+        self.failure: TraceError | None = None
+
+    def fill(self) -> None:
+        """Read on. The buffer doubles, so that a large record is searched a few times only."""
+        if len(self.text) > limits.RECORD_BYTES:
+            raise TraceError(_TOO_LARGE, self.line)
+        pieces = [self.text]
+        wanted = min(len(self.text), limits.RECORD_BYTES - len(self.text))
+        try:
+            for _ in range(wanted // CHUNK_BYTES + 1):
+                data = self._read(CHUNK_BYTES)
+                self.ended = len(data) < CHUNK_BYTES
+                self._decoder = self._decoder or codecs.getincrementaldecoder(json.detect_encoding(data))()
+                pieces.append(self._decoder.decode(data, final=self.ended))
+                if self.ended:
+                    break
+        except UnicodeDecodeError as error:
+            pieces.append(error.object[: error.start].decode(error.encoding, "replace"))
+            self.failure = TraceError(f"the text is not valid {error.encoding.upper()}; save it as UTF-8")
+        except TraceError as error:
+            self.failure = error
+        self.text = "".join(pieces)
+        if self.failure:
+            self.ended, self.failure.line = True, self.line + self.text.count("\n")
+
+    def take(self, end: int, array: int | None = None) -> Chunk:
+        chunk = Chunk(self.text[:end], self.line, self.offset, array)
+        self.text = self.text[end:]
+        self.line += chunk.text.count("\n")
+        self.offset += end
+        return chunk
+
+
+def split(read: Callable[[int], bytes]) -> Iterator[Chunk]:
+    """Raises TraceError where the rest of the stream cannot be read."""
+    buffer = _Buffer(read)
+    while True:
+        buffer.fill()
+        if buffer.ended and not buffer.failure and len(buffer.text) <= 2 * CHUNK_BYTES:
+            yield buffer.take(len(buffer.text))
+            return
+        buffer.take(_skip(buffer.text, 0))
+        if cut := _last_boundary(buffer.text):
+            yield buffer.take(cut)
+        elif buffer.text.startswith("["):
+            yield from _split_array(buffer)
+        elif buffer.ended and not buffer.failure:
+            yield buffer.take(len(buffer.text))
+            return
+        else:
+            yield from _split_unbroken(buffer)
+        if buffer.failure:
+            raise buffer.failure
+
+
+def _skip(text: str, position: int) -> int:
+    return _SPACE.match(text, position).end()  # type: ignore[union-attr]
+
+
+def _last_boundary(text: str) -> int:
+    """Where a line opens a record after one that closed a record. Inside one, a comma would come between."""
+    end = len(text)
+    while (cut := max(text.rfind("\n{", 0, end), -1)) >= 0 or (cut := text.rfind("\n[", 0, end)) >= 0:
+        if text[max(cut - 64, 0) : cut].rstrip().endswith(("}", "]")):
+            return cut + 1
+        end = cut
+    return 0
+
+
+def _split_unbroken(buffer: _Buffer) -> Iterator[Chunk]:
+    """Records with no line break between them; or the start of a large one, which gives nothing yet."""
+    if not re.search(r"\}\s*\{", buffer.text):
+        return
+    position = 0
+    try:
+        while True:
+            position = _skip(buffer.text, jsontext.scan(buffer.text, position)[1])
+    except ValueError:
+        if position:
+            yield buffer.take(position)
+
+
+def _split_array(buffer: _Buffer) -> Iterator[Chunk]:
+    array = buffer.take(1).offset
+    position = 0
+    while True:
+        position = _skip(buffer.text, position)
+        if buffer.text.startswith("]", position):
+            yield buffer.take(position, array)
+            buffer.take(1)
+            return
+        try:
+            position = _after_element(buffer.text, position)
+        except ValueError as error:
+            chunk = buffer.take(position, array)
+            yield chunk
+            if buffer.ended or not _merely_unfinished(error, len(buffer.text) + position):
+                raise buffer.failure or _syntax_error(error, buffer.line, position) from None
+            position = 0
+            buffer.fill()
+        if position >= CHUNK_BYTES:
+            yield buffer.take(position, array)
+            position = 0
+
+
+def _after_element(text: str, position: int) -> int:
+    """Past the element and its comma, or at the closing bracket."""
+    end = jsontext.scan(text, position)[1]
+    gap = _SPACE_AND_COMMA.match(text, end)
+    if gap is None or not (gap[1] or text.startswith("]", gap.end())):
+        raise json.JSONDecodeError("Expecting ',' or ']'", text, _skip(text, end))
+    return gap.end()
+
+
+def _merely_unfinished(error: ValueError, length: int) -> bool:
+    if not isinstance(error, json.JSONDecodeError):
+        return False
+    return error.msg.startswith("Unterminated") or error.pos > length - 16
+
+
+def _syntax_error(error: ValueError, line: int, start: int) -> TraceError:
+    """`line` is that of the record, which begins at `start` in the text that was parsed."""
+    if not isinstance(error, json.JSONDecodeError):
+        return TraceError(f"{error}, which is past the limit", line)
+    if _skip(error.doc, error.pos) == len(error.doc) or error.msg.startswith("Unterminated"):
+        return TraceError(
+            "the JSON ends in mid-record; was the file cut short, or still being written?", line
+        )
+    if not error.doc.startswith("\n{", error.pos - 1):
+        line += error.doc.count("\n", start, error.pos)
+    cause = error.msg.removesuffix(" at")
+    return TraceError(f"this is not JSON ({cause} at column {error.colno}); mend or remove the record", line)
+
+
+def parse(chunk: Chunk) -> Iterator[Record | TraceError]:
+    """Each record, or why it cannot be read. After an error, reading resumes at the next record."""
+    text, array = chunk.text, chunk.array
+    position, line, counted = _skip(text, 0), chunk.line, 0
+    while position < len(text):
+        line += text.count("\n", counted, position)
+        counted = position
+        if array is None and text[position] == "[":
+            array, position = chunk.offset + position, position + 1
+        elif array is not None and text[position] == "]":
+            array, position = None, position + 1
+        else:
+            try:
+                value, end = jsontext.scan(text, position)
+                jsontext.check_nesting(value, text[position:end])
+                following = end if array is None else _after_separator(text, end)
+            except ValueError as error:
+                yield _syntax_error(error, line, position)
+                following, array = _resume(text, position, array is not None), None
+            else:
+                yield Record(value, line, chunk.offset + position, array)
+            position = following
+        position = _skip(text, position)
+    if array is not None and chunk.array is None:
+        yield TraceError("the array is never closed; was the file cut short?", line)
+
+
+def _after_separator(text: str, end: int) -> int:
+    end = _skip(text, end)
+    if end < len(text) and text[end] not in ",]":
+        raise json.JSONDecodeError("Expecting ',' or ']'", text, end)
+    return end + text.startswith(",", end)
+
+
+def _resume(text: str, position: int, in_array: bool) -> int:
+    for match in _RECORD_AT_LINE_START.finditer(text, position):
+        if not in_array or not text[max(match.start() - 64, 0) : match.start()].rstrip().endswith(","):
+            return match.end()
+    return len(text)
