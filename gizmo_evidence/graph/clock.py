@@ -7,9 +7,10 @@ from typing import Any
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBER = re.compile(r"\d{1,30}(\.\d{1,30})?")
-_YEAR_FIRST = re.compile(r"^(\d{4})[/.](\d\d)[/.](\d\d)")
+_YEAR_FIRST = re.compile(r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
 _ZONE_NAME = re.compile(r"\s*(UTC|GMT)$")
 _MICROSECONDS_PER_UNIT = ((10**9, 1000), (10**11, 10**6), (10**14, 1000), (10**17, 1))
+_ISO_8601 = "write the year first, as in 2026-01-31 or 2026-01-31T09:30:00Z"
 _SPELLINGS = "write Unix time, or ISO 8601 such as 2026-01-31T09:30:00Z"
 
 
@@ -38,12 +39,17 @@ def _epoch_micros(number: int | Decimal) -> int:
 
 
 def _iso_micros(text: str) -> int:
-    spelling = _ZONE_NAME.sub("Z", _YEAR_FIRST.sub(r"\1-\2-\3", text.upper()))
+    return (parse_date(text) - _EPOCH) // timedelta(microseconds=1)
+
+
+def parse_date(text: str) -> datetime:
+    """A date, or date and time, with the year first. In UTC unless it names a zone. Raises ValueError."""
+    padded = _YEAR_FIRST.sub(lambda date: f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}", text.strip().upper())
     try:
-        moment = datetime.fromisoformat(spelling)
-    except ValueError:
-        raise ValueError(f"{text[:40]!r} is not a date that reads one way only; {_SPELLINGS}") from None
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+        moment = datetime.fromisoformat(_ZONE_NAME.sub("Z", padded))
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise ValueError(f"{text[:40]!r} is not a date that reads one way only; {_ISO_8601}") from None
 
 
 def to_iso(millis: float) -> str:
