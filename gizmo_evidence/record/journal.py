@@ -1,0 +1,77 @@
+"""A run's file: a journal while the run lasts, replaced by its execution graph when it ends.
+
+Each line is one entry: `put` holds new nodes and new versions of nodes, and `link` new edges.
+The kernel can cut a killed process's write short at a page boundary. So no line crosses one, and
+an entry too long for a page is written as lines that each hold a `piece` of its JSON text.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from gizmo_evidence import jsontext
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.record.notices import warn_once
+
+_PAGE = 4096
+_PIECE = 1900  # escaping at most doubles it, and the rest of the line holds the run's id
+
+
+class Journal:
+    def __init__(self, folder: Path, run_id: str) -> None:
+        """Raises OSError, and never overwrites another run."""
+        folder.mkdir(parents=True, exist_ok=True)
+        self.path = folder / f"{run_id}.json"
+        self._head = {"gizmoJournal": 1, "runId": run_id}
+        self._file = self.path.open("xb", buffering=0)
+        self._size = 0
+
+    def append(self, entry: Object) -> None:
+        """Hand an entry to the operating system, so that it outlives the process."""
+        if self._file.closed:
+            return
+        block = bytearray()
+        for line in self._lines(entry):
+            room = -(self._size + len(block)) % _PAGE
+            if 0 < room < len(line):
+                block += b" " * (room - 1) + b"\n"
+            block += line
+        try:
+            while block:
+                written = self._file.write(block)
+                self._size += written
+                del block[:written]
+        except OSError as error:
+            # Later entries would build on a lost one. The graph is still whole in memory.
+            with suppress(OSError):
+                self._file.close()
+            self._warn(error)
+
+    def _lines(self, entry: Object) -> Iterator[bytes]:
+        line = jsontext.encode(self._head | entry) + b"\n"
+        if len(line) <= _PAGE:
+            yield line
+            return
+        text = jsontext.encode_sorted(entry).decode("ascii")
+        for start in range(0, len(text), _PIECE):
+            piece = {"piece": text[start : start + _PIECE], "last": start + _PIECE >= len(text)}
+            yield jsontext.encode(self._head | piece) + b"\n"
+
+    def replace_with(self, graph: bytes) -> None:
+        """If this fails, the journal stays, and reads as an incomplete run."""
+        partial = self.path.with_name(f".{self.path.name}.tmp")
+        try:
+            self._file.close()
+            with partial.open("wb") as file:
+                file.write(graph + b"\n")
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(self.path)
+        except OSError as error:
+            with suppress(OSError):
+                partial.unlink()
+            self._warn(error)
+
+    def _warn(self, error: OSError) -> None:
+        warn_once(f"a run cannot be written to {self.path.parent} ({error.strerror}), so may be incomplete")

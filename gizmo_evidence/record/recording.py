@@ -1,0 +1,189 @@
+"""One run's graph as it grows. Every change is made inside `step`, which journals it."""
+
+import os
+import threading
+import time
+import uuid
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gizmo_evidence import jsontext
+from gizmo_evidence.graph.draft import Draft
+from gizmo_evidence.graph.model import EVENT, MODEL_CALL, REQUIRED, TOOL_CALL, TURN
+from gizmo_evidence.graph.words import fold
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.record import ties
+from gizmo_evidence.record.journal import Journal
+
+# The tools that are wrapped. Only of these can a run say that a refused call was not made.
+wrapped_tools: set[str | None] = set()
+
+
+@dataclass(slots=True, eq=False)
+class Frame:
+    """The run, a turn or a tool call: a node that lasts, and under which others are recorded."""
+
+    node: Object
+    turn: str | None = None
+    # The latest model call in it, which is what triggers its next checks and calls.
+    model_call: str | None = None
+    guards: list[Object] = field(default_factory=list)
+
+    @property
+    def cause(self) -> str:
+        return self.model_call or self.node["id"]
+
+
+class Recording:
+    def __init__(self, folder: Path, run_id: str | None, metadata: Object, *, stray: bool = False) -> None:
+        """A `stray` one holds a single step that belongs to no open run, and ends with that step."""
+        self.folder = folder
+        self.id = run_id or f"run-{uuid.uuid4().hex}"
+        self.graph: bytes | None = None
+        self._stray = stray
+        self._process = os.getpid()
+        self._lock = threading.RLock()
+        self._draft = Draft(self.id)
+        self._draft.metadata = metadata
+        self._draft.incomplete = stray
+        self._counts: Counter[str] = Counter()
+        self._micros = 0
+        self._open: set[Frame] = set()
+        self._open_turns: set[Frame] = set()
+        self._waiting: defaultdict[str | None, ties.Waiting] = defaultdict(ties.Waiting)
+        self._causes: dict[str, str | None] = {}
+        self._changed: dict[str, Object] = {}
+        self._edges_written = 0
+        self.root = Frame(self._add(EVENT, {"name": "run"}, None))
+        self.journal = Journal(folder, self.id)
+        self._flush({"metadata": metadata})
+
+    @contextmanager
+    def step(self) -> Iterator[bool]:
+        """Holds the lock. Gives False if the run has ended, or is that of the process that forked us."""
+        if self._process != os.getpid():
+            yield False
+            return
+        with self._lock:
+            yield self.graph is None
+            if self.graph is None:
+                self._flush({})
+                if self._stray and not self._open:
+                    self.finish({})
+
+    def only_turn(self) -> Frame:
+        """Where a thread that has no context records: in the open turn, if there is just one."""
+        turns = list(self._open_turns)
+        return turns[0] if len(turns) == 1 else self.root
+
+    def mark_incomplete(self) -> None:
+        self._draft.incomplete = True
+
+    def start_turn(self, frame: Frame, data: Object) -> Frame:
+        node = self._add(TURN, {"turnIndex": self._counts[TURN]} | data, frame.node["id"])
+        turn = Frame(node, node["id"])
+        self._open.add(turn)
+        self._open_turns.add(turn)
+        return turn
+
+    def end_turn(self, turn: Frame, outcome: Object) -> None:
+        self._open_turns.remove(turn)
+        self._end(turn, outcome)
+
+    def add_model_call(self, frame: Frame, data: Object) -> None:
+        node = self._add(MODEL_CALL, data, frame.node["id"])
+        # It is recorded when it has ended, and a node's time is its start.
+        start = round(node["timestamp"] - (data["durationMs"] or 0), 3)
+        node["timestamp"] = max(start, frame.node["timestamp"])
+        frame.model_call = node["id"]
+
+    def add_decision(self, frame: Frame, kind: str, data: Object) -> None:
+        call = frame.node
+        if call["type"] == TOOL_CALL and frame in self._open and ties.is_about(data, call["data"]):
+            guard = self._add(kind, data | {"toolName": call["data"]["toolName"]}, call["id"])
+            self._draft.link(call["id"], guard["id"], REQUIRED)
+            frame.guards.append(guard)
+            if ties.is_refusal(guard):
+                self._change(call, {"status": "unknown"})
+        else:
+            decision = self._add(kind, data, frame.cause)
+            if data["toolName"] is not None:
+                self._causes[decision["id"]] = frame.cause
+                self._waiting[fold(data["toolName"])].add(decision, frame.turn)
+
+    def start_call(self, frame: Frame, data: Object, passed: set[str]) -> Frame:
+        """`passed` names the arguments that are not there by default."""
+        call = self._add(TOOL_CALL, data | {"status": "started"}, frame.cause)
+        waiting = self._waiting[fold(data["toolName"])]
+        self._tie(call, waiting.start(call["data"], frame.turn, passed, call["timestamp"]))
+        if "callId" not in call["data"]:
+            # It may be any of these, and the audit matches by tool name only decisions without a `callId`.
+            for decision in waiting.showing_id(frame.turn):
+                self._change(decision, {"requestId": decision["data"].pop("callId")})
+        started = Frame(call, frame.turn)
+        self._open.add(started)
+        return started
+
+    def end_call(self, call: Frame, outcome: Object) -> None:
+        if ties.standing_refusal(call.guards):
+            # A tool that returns after its own guard refused may have returned a refusal, or gone ahead.
+            outcome = outcome | {"status": "blocked" if outcome["status"] == "error" else "unknown"}
+        data = call.node["data"]
+        self._waiting[fold(data["toolName"])].end(data, self._now())
+        self._end(call, outcome)
+
+    def finish(self, outcome: Object) -> None:
+        self._draft.incomplete |= bool(self._open)
+        if not self._draft.incomplete:
+            self._add_blocked_calls()
+        self._end(self.root, outcome)
+        self.graph = jsontext.encode(self._draft.to_json())
+        self.journal.replace_with(self.graph)
+
+    def _add_blocked_calls(self) -> None:
+        for tool, waiting in self._waiting.items():
+            for request, refusal in waiting.refused() if tool in wrapped_tools else ():
+                data = {
+                    "toolName": refusal["data"]["toolName"],
+                    "callId": request.call_id,
+                    "arguments": request.arguments or None,
+                    "status": "blocked",
+                }
+                call = self._add(TOOL_CALL, data, self._causes[refusal["id"]])
+                call["timestamp"] = request.decisions[-1]["timestamp"]
+                self._tie(call, request.decisions)
+
+    def _tie(self, call: Object, decisions: list[Object]) -> None:
+        for decision in decisions:
+            self._draft.link(call["id"], decision["id"], REQUIRED)
+            if "requestId" in decision["data"]:
+                self._change(decision, {"callId": decision["data"].pop("requestId")})
+
+    def _end(self, frame: Frame, outcome: Object) -> None:
+        self._open.discard(frame)
+        self._change(frame.node, outcome | {"durationMs": round(self._now() - frame.node["timestamp"], 3)})
+
+    def _add(self, kind: str, data: Object, parent: str | None) -> Object:
+        self._counts[kind] += 1
+        node_id = f"{kind}-{self._counts[kind]}"
+        self._draft.add(node_id, kind, data, self._now(), parent=parent)
+        node = self._changed[node_id] = self._draft.nodes[-1]
+        return node
+
+    def _change(self, node: Object, fields: Object) -> None:
+        node["data"].update(fields)
+        self._changed[node["id"]] = node
+
+    def _now(self) -> float:
+        """Always later than the last reading, so that a coarse or corrected clock cannot reorder steps."""
+        self._micros = max(time.time_ns() // 1000, self._micros + 1)
+        return self._micros / 1000
+
+    def _flush(self, entry: Object) -> None:
+        nodes, edges = list(self._changed.values()), self._draft.edges[self._edges_written :]
+        self._changed, self._edges_written = {}, len(self._draft.edges)
+        if nodes:
+            self.journal.append(entry | {"put": nodes, "link": edges})

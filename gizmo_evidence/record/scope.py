@@ -1,0 +1,152 @@
+"""Which run the calling code belongs to.
+
+A context variable says so wherever Python hands one on, as to asyncio tasks. A plain thread gets
+none. It belongs to a run only if it was started during that run and no other run has been open
+since that one began. Any other step goes into an incomplete run of its own: it is never lost, and
+never put into a run on a guess.
+"""
+
+import functools
+import inspect
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
+
+from gizmo_evidence.record import values
+from gizmo_evidence.record.notices import warn_once
+from gizmo_evidence.record.recording import Frame, Recording
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Scope(NamedTuple):
+    recording: Recording
+    frame: Frame
+
+
+current: ContextVar[Scope | None] = ContextVar("gizmo_evidence.scope", default=None)
+stated_id: ContextVar[str | None] = ContextVar("gizmo_evidence.call_id", default=None)
+
+
+class _OpenRuns:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._runs: dict[Recording, None] = {}
+        # The run that has been alone since it began, and the threads that are older than it.
+        self._alone: tuple[Recording, set[threading.Thread]] | None = None
+
+    def add(self, recording: Recording) -> None:
+        with self._lock:
+            older = {threading.current_thread(), *(() if self._runs else threading.enumerate())}
+            self._alone = None if self._runs else (recording, older)
+            self._runs[recording] = None
+
+    def remove(self, recording: Recording) -> None:
+        with self._lock:
+            del self._runs[recording]
+            self._alone = None
+
+    def scope_of_thread(self) -> Scope | None:
+        alone = self._alone
+        if alone is None or threading.current_thread() in alone[1]:
+            return None
+        return Scope(alone[0], alone[0].only_turn())
+
+    def all(self) -> list[Recording]:
+        with self._lock:
+            return list(self._runs)
+
+    def renew_lock(self) -> None:
+        self._lock = threading.Lock()
+
+
+open_runs = _OpenRuns()
+if hasattr(os, "register_at_fork"):
+    # The thread that held it at the fork does not exist in the child.
+    os.register_at_fork(after_in_child=open_runs.renew_lock)
+
+
+@contextmanager
+def step(what: str) -> Iterator[Scope | None]:
+    """Where to record `what`, with that run locked and open. None outside every run."""
+    scope = current.get() or open_runs.scope_of_thread()
+    if scope is not None:
+        with scope.recording.step() as is_open:
+            if is_open:
+                yield scope
+                return
+    suspects = [scope.recording] if scope else open_runs.all()
+    stray = _stray_run(what, suspects, known=scope is not None) if suspects else None
+    if stray is None:
+        yield None
+    else:
+        with stray.step():
+            yield Scope(stray, stray.root)
+
+
+@contextmanager
+def step_in_run(what: str) -> Iterator[Scope | None]:
+    """Like `step`, for what only a run can hold."""
+    with step(what) as scope:
+        if scope is None:
+            warn_once(f"{what} was not recorded: no run is open. Use `with record.run(FOLDER):`.")
+        yield scope
+
+
+def _stray_run(what: str, suspects: list[Recording], *, known: bool) -> Recording | None:
+    for suspect in suspects:
+        with suspect.step() as is_open:
+            if is_open:
+                suspect.mark_incomplete()
+    if known:
+        cause = "came after its run had ended, or from a forked process. Wait for it inside `record.run`"
+    else:
+        cause = "cannot be traced to a run, so every open run is incomplete. Hand work on with `record.bind`"
+    warn_once(f"{what} {cause}. It is kept in an incomplete run of its own.")
+    metadata = {"strayFrom": suspects[0].id} if len(suspects) == 1 else {}
+    try:
+        return Recording(suspects[-1].folder, None, metadata, stray=True)
+    except OSError as error:
+        warn_once(f"{what} cannot be written to {suspects[-1].folder} ({error.strerror})")
+        return None
+
+
+@contextmanager
+def entered(scope: Scope | None, call: str | None = None) -> Iterator[None]:
+    before = current.get(), stated_id.get()
+    current.set(scope)
+    stated_id.set(call)
+    try:
+        yield
+    finally:
+        # Not `reset`, which raises where a generator is closed from another context.
+        current.set(before[0])
+        stated_id.set(before[1])
+
+
+@contextmanager
+def call_id(id: str) -> Iterator[None]:
+    """Give the tool call made in this block the id that its checks and approvals name."""
+    with entered(current.get(), values.name(id, "call_id")):
+        yield
+
+
+def bind(function: Callable[P, R]) -> Callable[P, R]:
+    """`function`, recording into the present run and turn from whichever thread or task calls it."""
+    here = current.get() or open_runs.scope_of_thread(), stated_id.get()
+
+    @functools.wraps(function)
+    def bound(*args: P.args, **kwargs: P.kwargs) -> R:
+        with entered(*here):
+            return function(*args, **kwargs)
+
+    @functools.wraps(function)
+    async def bound_async(*args: P.args, **kwargs: P.kwargs) -> Any:
+        with entered(*here):
+            return await cast(Any, function(*args, **kwargs))
+
+    return cast(Callable[P, R], bound_async) if inspect.iscoroutinefunction(function) else bound

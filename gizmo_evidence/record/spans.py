@@ -1,0 +1,55 @@
+"""Decisions as spans, through the application's own OpenTelemetry set-up."""
+
+import sys
+
+from gizmo_evidence import jsontext
+from gizmo_evidence.graph.model import POLICY_CHECK
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.record.notices import warn_once
+from gizmo_evidence.version import __version__
+
+_APPROVAL_WORDS = {True: "approved", False: "rejected"}
+
+
+def emit(kind: str, data: Object) -> bool:
+    """Write a decision's span. False if nothing listens."""
+    # An application that has set OpenTelemetry up has imported it; others need not pay for the import.
+    if "opentelemetry.trace" not in sys.modules:
+        return False
+    from opentelemetry import trace
+
+    subject, attributes = _own_attributes(kind, data)
+    attributes["gen_ai.tool.name"] = data.get("toolName")
+    attributes["gen_ai.tool.call.id"] = data.get("callId")
+    attributes["gen_ai.tool.call.arguments"] = data.get("arguments")
+    try:
+        span = trace.get_tracer("gizmo_evidence", __version__).start_span(
+            _text(f"{kind} {subject}" if subject else kind),
+            attributes={key: _text(value) for key, value in attributes.items() if value is not None},
+        )
+        listening = span.is_recording()
+        span.end()
+    except Exception as error:
+        warn_once(f"the OpenTelemetry set-up raised {type(error).__name__} on a `{kind}` span")
+        return False
+    return listening
+
+
+def _own_attributes(kind: str, data: Object) -> tuple[str | None, Object]:
+    if kind == POLICY_CHECK:
+        return data["ruleId"], {
+            "policy.name": data["ruleId"],
+            "policy.decision": data["verdict"],
+            "policy.reason": data["reason"],
+        }
+    return data["toolName"], {
+        "approval.decision": _APPROVAL_WORDS.get(data["approved"], data["approved"]),
+        "approval.approver": data["approver"],
+        "approval.reason": data["reason"],
+    }
+
+
+def _text(value: object) -> str:
+    # Half an emoji would make the OTLP exporter drop the attribute, or its whole batch.
+    text = value if isinstance(value, str) else jsontext.dumps(value)
+    return text.encode("utf-8", "backslashreplace").decode()

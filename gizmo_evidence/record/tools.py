@@ -1,0 +1,141 @@
+"""Recording the calls of a function."""
+
+import functools
+import inspect
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import Any, ParamSpec, TypeVar, cast, overload
+
+from gizmo_evidence.graph.words import fold
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.record import scope, values
+from gizmo_evidence.record.recording import wrapped_tools
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+@overload
+def tool(
+    function: Callable[P, R], /, *, name: str | None = None, omit: Collection[str] = ()
+) -> Callable[P, R]: ...
+@overload
+def tool(
+    *, name: str | None = None, omit: Collection[str] = ()
+) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
+def tool(
+    function: Callable[..., Any] | None = None, /, *, name: str | None = None, omit: Collection[str] = ()
+) -> Any:
+    """Record each call of a function, sync or async, under `name` and without the parameters in `omit`."""
+    if function is None:
+        return functools.partial(tool, name=name, omit=omit)
+    if isinstance(function, (staticmethod, classmethod)):
+        return type(function)(tool(function.__func__, name=name, omit=omit))
+    if not callable(function):
+        raise TypeError("`record.tool` wraps a function; to name the tool, write `@record.tool(name=...)`")
+    recorded = _Tool(function, name, omit)
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        call = recorded.start(args, kwargs)
+        with call.running():
+            result = function(*args, **kwargs)
+        # An async function behind a plain decorator has not done its work yet.
+        return call.awaiting(result) if inspect.iscoroutine(result) else call.returned(result)
+
+    @functools.wraps(function)
+    async def async_wrapper(*args: Any, **kwargs: Any) -> Any:
+        call = recorded.start(args, kwargs)
+        with call.running():
+            result = await function(*args, **kwargs)
+        return call.returned(result)
+
+    return async_wrapper if inspect.iscoroutinefunction(function) else wrapper
+
+
+class _Call:
+    """A call that has begun. Without a scope it is in no run, and only passes things through."""
+
+    def __init__(self, started: scope.Scope | None) -> None:
+        self._scope = started
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        try:
+            with scope.entered(self._scope):
+                yield
+        except BaseException as error:
+            status = "error" if isinstance(error, Exception) else "cancelled"
+            self._end({"status": status, "error": values.error_text(error)})
+            raise
+
+    async def awaiting(self, work: Awaitable[R]) -> R:
+        with self.running():
+            result = await work
+        return self.returned(result)
+
+    def returned(self, result: R) -> R:
+        if issubclass(type(result), (Iterator, AsyncIterator, Awaitable)):
+            # Reading it would use it up. With no `result`, the audit knows that it has not seen it.
+            self._end({"status": "started"})
+        elif self._scope:
+            self._end({"status": "ok", "result": values.snapshot(result)})
+        return result
+
+    def _end(self, outcome: Object) -> None:
+        if self._scope:
+            with self._scope.recording.step() as is_open:
+                if is_open:
+                    self._scope.recording.end_call(self._scope.frame, outcome)
+
+
+class _Tool:
+    def __init__(self, function: Callable[..., Any], name: str | None, omit: Collection[str]) -> None:
+        named = function.func if isinstance(function, functools.partial) else function
+        self._name = values.name(name, "name") or cast(str, getattr(named, "__name__", type(named).__name__))
+        try:
+            self._signature = inspect.signature(function)
+        except ValueError:  # some functions written in C have none
+            self._signature = inspect.signature(lambda *args, **kwargs: None)
+        parameters = self._signature.parameters
+        self._keywords = next((p.name for p in parameters.values() if p.kind is p.VAR_KEYWORD), None)
+        self._omit = {omit} if isinstance(omit, str) else set(omit)
+        if self._keywords is None and (unknown := self._omit - parameters.keys()):
+            raise ValueError(f"`omit` names {min(unknown)!r}, which is no parameter of {self._name}")
+        self._omit.update({"self", "cls"}.intersection(list(parameters)[:1]))
+        wrapped_tools.add(fold(self._name))
+
+    def start(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call:
+        arguments, passed = self._arguments(args, kwargs)
+        data = {"toolName": self._name, "callId": scope.stated_id.get(), "arguments": arguments}
+        with scope.step_in_run(f"a call of {self._name}") as here:
+            return _Call(
+                here and scope.Scope(here.recording, here.recording.start_call(here.frame, data, passed))
+            )
+
+    def _arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Object, set[str]]:
+        """The arguments by name, with their defaults; and the names of those that the caller passed."""
+        try:
+            bound = self._signature.bind(*args, **kwargs)
+        except TypeError:
+            # The function is about to raise this itself, or its decorator supplies what is lacking.
+            passed = given = self._unbound(args, kwargs)
+        else:
+            passed = self._flattened(bound.arguments)
+            bound.apply_defaults()
+            given = self._flattened(bound.arguments)
+        arguments = {name: values.snapshot(value) for name, value in given.items() if name not in self._omit}
+        return arguments, passed.keys() - self._omit
+
+    def _flattened(self, arguments: Object) -> Object:
+        named = dict(arguments)
+        extra = named.pop(self._keywords, {}) if self._keywords else {}
+        extra = {name: value for name, value in extra.items() if name not in self._omit}
+        if self._keywords and not named.keys().isdisjoint(extra):
+            return named | {self._keywords: extra}  # a keyword has the name of a positional-only parameter
+        return named | extra
+
+    def _unbound(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Object:
+        if not args or self._omit - {"self", "cls"}:
+            return kwargs  # any of the positional ones may be the one to omit
+        return {"args": args[1:] if self._omit else args} | kwargs
