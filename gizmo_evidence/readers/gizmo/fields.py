@@ -1,0 +1,118 @@
+"""Which node an action is, and where its fields lie: our guesses, unless the policy's mapping says."""
+
+from fnmatch import fnmatchcase
+from typing import Any
+
+from gizmo_evidence.actions import is_streaming_action
+from gizmo_evidence.actions.action import EXECUTION_STARTED, type_of
+from gizmo_evidence.graph.codec import identifier
+from gizmo_evidence.graph.model import (
+    APPROVAL,
+    DECISION_TYPES,
+    EVENT,
+    MODEL_CALL,
+    POLICY_CHECK,
+    TOOL_CALL,
+    TURN,
+)
+from gizmo_evidence.graph.words import FAILED_STATUSES, fold
+from gizmo_evidence.jsontext import Object
+
+_NODE_TYPES = {
+    EXECUTION_STARTED: TURN,
+    "AGENT_MODEL_REQUESTED": MODEL_CALL,
+    "AGENT_TOOL_CALL_EXECUTED": TOOL_CALL,
+    "POLICY_CHECK": POLICY_CHECK,
+    "APPROVAL": APPROVAL,
+}
+
+
+def _in_payload(*same: str, **guesses: tuple[str, ...]) -> dict[str, list[str]]:
+    paths = {name: (name,) for name in same} | guesses
+    return {name: [f"payload.{path}" for path in listed] for name, listed in paths.items()}
+
+
+_GUESSES = {
+    TURN: _in_payload("input", "system"),
+    MODEL_CALL: _in_payload("model", "provider", "tokensUsed"),
+    TOOL_CALL: _in_payload(
+        "error",
+        "durationMs",
+        toolName=("toolName", "name", "toolCall.name"),
+        arguments=("arguments", "args", "input", "toolCall.arguments", "toolCall.args", "toolCall.input"),
+        callId=("callId", "toolCallId", "toolCall.id"),
+        result=("output", "result"),
+    ),
+    POLICY_CHECK: _in_payload("ruleId", "verdict", "reason", "toolName", "callId", "arguments"),
+    APPROVAL: _in_payload("approver", "approved", "reason", "toolName", "callId", "arguments"),
+    EVENT: {},
+}
+# These stay visible in a redacted bundle, so a guess that finds an object must not fill them.
+_NAMES = frozenset({"toolName", "callId", "ruleId", "model", "provider", "status", "role"})
+_AMOUNTS = frozenset({"durationMs", "tokensUsed"})
+
+
+def entry_for(action_type: str, mapping: Object) -> Object | None:
+    entries = mapping.get("actions", ())
+    return next((entry for entry in entries if fnmatchcase(action_type, entry["name"].upper())), None)
+
+
+def at(value: Any, path: str) -> Any:
+    """What lies at a dotted path, or None. A number selects from a list."""
+    for name in path.split("."):
+        if isinstance(value, list) and name.isdecimal() and int(name) < len(value):
+            value = value[int(name)]
+        elif isinstance(value, dict):
+            value = value.get(name)
+        else:
+            return None
+    return value
+
+
+def node_for(action: Object, mapping: Object) -> tuple[str, Object] | None:
+    """A node's type and data; None for a streaming action, which is not kept."""
+    entry, usual = entry_for(type_of(action), mapping), _NODE_TYPES.get(type_of(action), EVENT)
+    if entry is None and is_streaming_action(action):
+        return None
+    kind = entry["type"] if entry else usual
+    mapped = {name: [path] for name, path in (entry or {}).get("fields", {}).items()}
+    data: Object = {}
+    payload = action.get("payload")
+    for name, paths in (_GUESSES[kind] | mapped).items():
+        path = next((path for path in paths if _fits(name, at(action, path))), None)
+        if path is not None:
+            data[name] = at(action, path)
+            payload = _without({"payload": payload}, path.split(".")).get("payload")
+    if kind == usual and kind in DECISION_TYPES and isinstance(payload, dict):
+        return kind, {name: value for name, value in payload.items() if name not in mapped} | data
+    if kind == TOOL_CALL:
+        _mark_as_run(data, action.get("payload"))
+    if kind == EVENT or kind != usual:
+        data["name"] = action["type"]
+    # What was not read stays as evidence, in one field, so that its keys can be withheld too.
+    return kind, {**data, "payload": None if payload == {} else payload}
+
+
+def _fits(name: str, value: Any) -> bool:
+    if name in _NAMES:
+        return identifier(value) is not None
+    if name in _AMOUNTS:
+        return not isinstance(value, (bool, dict, list)) and str(value).replace(".", "", 1).isdecimal()
+    return value is not None
+
+
+def _without(value: Any, path: list[str]) -> Any:
+    """A field is moved, not copied: withholding it must leave no second copy."""
+    if not isinstance(value, dict) or path[0] not in value:
+        return value
+    rest = {name: item for name, item in value.items() if name != path[0]}
+    return {**rest, path[0]: _without(value[path[0]], path[1:])} if path[1:] else rest
+
+
+def _mark_as_run(data: Object, payload: Any) -> None:
+    """Gizmo logs a call when it ends. It ran, whatever was decided and whatever its payload says."""
+    data.setdefault("status", "ok")
+    data["startUnknown"] = True
+    failed = at(payload, "isError") is True or at(payload, "success") is False
+    if not data.get("error"):
+        data["error"] = "error" if failed or fold(at(payload, "status")) in FAILED_STATUSES else None
