@@ -53,8 +53,8 @@ class Recording:
         self._micros = 0
         self._open: set[Frame] = set()
         self._open_turns: set[Frame] = set()
-        self._waiting: defaultdict[str | None, ties.Waiting] = defaultdict(ties.Waiting)
-        self._causes: dict[str, str | None] = {}
+        self._requests: defaultdict[str | None, ties.Requests] = defaultdict(ties.Requests)
+        self._causes: dict[str, str] = {}
         self._changed: dict[str, Object] = {}
         self._edges_written = 0
         self.root = Frame(self._add(EVENT, {"name": "run"}, None))
@@ -106,33 +106,32 @@ class Recording:
             guard = self._add(kind, data | {"toolName": call["data"]["toolName"]}, call["id"])
             self._draft.link(call["id"], guard["id"], REQUIRED)
             frame.guards.append(guard)
-            if ties.is_refusal(guard):
+            if ties.refused(frame.guards):
                 self._change(call, {"status": "unknown"})
         else:
             decision = self._add(kind, data, frame.cause)
             if data["toolName"] is not None:
                 self._causes[decision["id"]] = frame.cause
-                self._waiting[fold(data["toolName"])].add(decision, frame.turn)
+                self._requests[fold(data["toolName"])].add(decision, frame.turn)
 
-    def start_call(self, frame: Frame, data: Object, passed: set[str]) -> Frame:
-        """`passed` names the arguments that are not there by default."""
+    def start_call(self, frame: Frame, data: Object) -> Frame:
         call = self._add(TOOL_CALL, data | {"status": "started"}, frame.cause)
-        waiting = self._waiting[fold(data["toolName"])]
-        self._tie(call, waiting.start(call["data"], frame.turn, passed, call["timestamp"]))
-        if "callId" not in call["data"]:
+        made, doubted = self._requests[fold(data["toolName"])].start(call, frame.turn)
+        self._tie(call, made)
+        if made.call_id is None:
             # It may be any of these, and the audit matches by tool name only decisions without a `callId`.
-            for decision in waiting.showing_id(frame.turn):
-                self._change(decision, {"requestId": decision["data"].pop("callId")})
+            for decision in (decision for request in doubted for decision in request.decisions):
+                if "callId" in decision["data"]:
+                    self._change(decision, {"requestId": decision["data"].pop("callId")})
         started = Frame(call, frame.turn)
         self._open.add(started)
         return started
 
     def end_call(self, call: Frame, outcome: Object) -> None:
-        if ties.standing_refusal(call.guards):
+        if ties.refused(call.guards):
             # A tool that returns after its own guard refused may have returned a refusal, or gone ahead.
             outcome = outcome | {"status": "blocked" if outcome["status"] == "error" else "unknown"}
-        data = call.node["data"]
-        self._waiting[fold(data["toolName"])].end(data, self._now())
+        self._requests[fold(call.node["data"]["toolName"])].end(call.node)
         self._end(call, outcome)
 
     def finish(self, outcome: Object) -> None:
@@ -144,23 +143,23 @@ class Recording:
         self.journal.replace_with(self.graph)
 
     def _add_blocked_calls(self) -> None:
-        for tool, waiting in self._waiting.items():
-            for request, refusal in waiting.refused() if tool in wrapped_tools else ():
+        for tool, requests in self._requests.items():
+            for request in requests.blocked() if tool in wrapped_tools else ():
+                last = request.decisions[-1]
                 data = {
-                    "toolName": refusal["data"]["toolName"],
-                    "callId": request.call_id,
-                    "arguments": request.arguments or None,
+                    "toolName": last["data"]["toolName"],
+                    "arguments": _arguments_in(request.decisions) or None,
                     "status": "blocked",
                 }
-                call = self._add(TOOL_CALL, data, self._causes[refusal["id"]])
-                call["timestamp"] = request.decisions[-1]["timestamp"]
-                self._tie(call, request.decisions)
+                call = self._add(TOOL_CALL, data, self._causes[last["id"]])
+                call["timestamp"] = last["timestamp"]
+                self._tie(call, request)
 
-    def _tie(self, call: Object, decisions: list[Object]) -> None:
-        for decision in decisions:
+    def _tie(self, call: Object, request: ties.Request) -> None:
+        if request.call_id is not None:
+            call["data"]["callId"] = request.call_id
+        for decision in request.decisions:
             self._draft.link(call["id"], decision["id"], REQUIRED)
-            if "requestId" in decision["data"]:
-                self._change(decision, {"callId": decision["data"].pop("requestId")})
 
     def _end(self, frame: Frame, outcome: Object) -> None:
         self._open.discard(frame)
@@ -187,3 +186,8 @@ class Recording:
         self._changed, self._edges_written = {}, len(self._draft.edges)
         if nodes:
             self.journal.append(entry | {"put": nodes, "link": edges})
+
+
+def _arguments_in(decisions: list[Object]) -> Object:
+    given = (decision["data"].get("arguments") for decision in decisions)
+    return {name: value for part in given if isinstance(part, dict) for name, value in part.items()}

@@ -5,7 +5,6 @@ import sys
 from gizmo_evidence import jsontext
 from gizmo_evidence.graph.model import POLICY_CHECK
 from gizmo_evidence.jsontext import Object
-from gizmo_evidence.record.notices import warn_once
 from gizmo_evidence.version import __version__
 
 _APPROVAL_WORDS = {True: "approved", False: "rejected"}
@@ -22,16 +21,12 @@ def emit(kind: str, data: Object) -> bool:
     attributes["gen_ai.tool.name"] = data.get("toolName")
     attributes["gen_ai.tool.call.id"] = data.get("callId")
     attributes["gen_ai.tool.call.arguments"] = data.get("arguments")
-    try:
-        span = trace.get_tracer("gizmo_evidence", __version__).start_span(
-            _text(f"{kind} {subject}" if subject else kind),
-            attributes={key: _text(value) for key, value in attributes.items() if value is not None},
-        )
-        listening = span.is_recording()
-        span.end()
-    except Exception as error:
-        warn_once(f"the OpenTelemetry set-up raised {type(error).__name__} on a `{kind}` span")
-        return False
+    span = trace.get_tracer("gizmo_evidence", __version__).start_span(
+        _text(f"{kind} {subject}" if subject else kind),
+        attributes={key: _text(value) for key, value in attributes.items() if value is not None},
+    )
+    listening = span.is_recording()
+    span.end()
     return listening
 
 

@@ -2,7 +2,15 @@
 
 import functools
 import inspect
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Collection,
+    Generator,
+    Iterator,
+)
 from contextlib import contextmanager
 from typing import Any, ParamSpec, TypeVar, cast, overload
 
@@ -75,9 +83,12 @@ class _Call:
         return self.returned(result)
 
     def returned(self, result: R) -> R:
-        if issubclass(type(result), (Iterator, AsyncIterator, Awaitable)):
+        kind = type(result)
+        if issubclass(kind, (Generator, AsyncGenerator, Awaitable)) or hasattr(kind, "add_done_callback"):
+            self._end({"status": "pending"})  # its work is still to come, and may fail
+        elif issubclass(kind, (Iterator, AsyncIterator)):
             # Reading it would use it up. With no `result`, the audit knows that it has not seen it.
-            self._end({"status": "started"})
+            self._end({"status": "ok"})
         elif self._scope:
             self._end({"status": "ok", "result": values.snapshot(result)})
         return result
@@ -106,26 +117,22 @@ class _Tool:
         wrapped_tools.add(fold(self._name))
 
     def start(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call:
-        arguments, passed = self._arguments(args, kwargs)
+        arguments = self._arguments(args, kwargs)
         data = {"toolName": self._name, "callId": scope.stated_id.get(), "arguments": arguments}
         with scope.step_in_run(f"a call of {self._name}") as here:
-            return _Call(
-                here and scope.Scope(here.recording, here.recording.start_call(here.frame, data, passed))
-            )
+            return _Call(here and scope.Scope(here.recording, here.recording.start_call(here.frame, data)))
 
-    def _arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Object, set[str]]:
-        """The arguments by name, with their defaults; and the names of those that the caller passed."""
+    def _arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Object:
+        """The arguments by name, with their defaults."""
         try:
             bound = self._signature.bind(*args, **kwargs)
         except TypeError:
             # The function is about to raise this itself, or its decorator supplies what is lacking.
-            passed = given = self._unbound(args, kwargs)
+            given = self._unbound(args, kwargs)
         else:
-            passed = self._flattened(bound.arguments)
             bound.apply_defaults()
             given = self._flattened(bound.arguments)
-        arguments = {name: values.snapshot(value) for name, value in given.items() if name not in self._omit}
-        return arguments, passed.keys() - self._omit
+        return {name: values.snapshot(value) for name, value in given.items() if name not in self._omit}
 
     def _flattened(self, arguments: Object) -> Object:
         named = dict(arguments)

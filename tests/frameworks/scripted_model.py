@@ -64,6 +64,9 @@ def scripted_model(amounts):
             self.end_headers()
             self.wfile.write(body)
 
+        def log_message(self, *_):
+            pass
+
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
