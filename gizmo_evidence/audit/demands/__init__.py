@@ -1,0 +1,1 @@
+"""One module for each kind of demand that a rule can make."""

@@ -1,0 +1,54 @@
+"""Whether any of some nodes came before a call: it leads to the call, or ended before that started."""
+
+from bisect import bisect_left
+from functools import cached_property
+
+from gizmo_evidence.graph.dag import Dag
+from gizmo_evidence.graph.model import Node
+
+_TRIES_BEFORE_SEARCHING = 8
+
+
+class Earlier:
+    """Append to `nodes`, in the run's order, before the first `find`."""
+
+    def __init__(self, dag: Dag) -> None:
+        self._dag = dag
+        self.nodes: list[Node] = []
+
+    def find(self, call: Node) -> Node | None:
+        if not self.nodes:
+            return None
+        for node in self._by_end if call.timestamp is not None else ():
+            if (node.end or 0) > (call.timestamp or 0):
+                break
+            # Calls stamped alike may have run side by side, unless the first is known to have taken no time.
+            if node.timestamp == call.timestamp and (node.duration is None or node.position >= call.position):
+                break
+            if not self._dag.leads_to(call, node):
+                return node
+        count = bisect_left(self.nodes, call.rank, key=lambda node: node.rank)
+        for node in reversed(self.nodes[max(count - _TRIES_BEFORE_SEARCHING, 0) : count]):
+            if self._dag.leads_to(node, call):
+                return node
+        return self._descendants.get(call) if count > _TRIES_BEFORE_SEARCHING else None
+
+    @cached_property
+    def _by_end(self) -> list[Node]:
+        """Of nodes that end together, those that can be shown to be over come first."""
+        clocked = [node for node in self.nodes if node.timestamp is not None]
+        return sorted(
+            clocked, key=lambda node: (node.end, node.timestamp, node.duration is None, node.position)
+        )
+
+    @cached_property
+    def _descendants(self) -> dict[Node, Node]:
+        """Each node that one of ours leads to, with that one."""
+        found: dict[Node, Node] = {}
+        for source in self.nodes:
+            pending = [source]
+            while pending:
+                fresh = [node for node in self._dag.graph.successors(pending.pop()) if node not in found]
+                found.update(dict.fromkeys(fresh, source))
+                pending += fresh
+        return found

@@ -1,0 +1,146 @@
+"""`trusted_arguments`: a value that a tool returned must also have come from the user."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from gizmo_evidence import jsontext
+from gizmo_evidence.audit.demands.base import Judge
+from gizmo_evidence.audit.demands.earlier import Earlier
+from gizmo_evidence.audit.results import Ruling
+from gizmo_evidence.graph.content import WithheldError, arguments_of, field, reveal
+from gizmo_evidence.graph.dag import Dag
+from gizmo_evidence.graph.model import TURN, Node
+from gizmo_evidence.graph.words import Fate, fold
+from gizmo_evidence.policy.expressions import ExpressionError
+from gizmo_evidence.policy.model import TrustedArguments
+
+# Searching a text for this many values costs about as much as slicing it once.
+_SEARCHES_PER_SLICING = 50
+
+
+class TrustedArgumentsJudge(Judge[TrustedArguments]):
+    def judge(self, node: Node) -> Ruling | None:
+        doubt = None
+        for name, value in self._values_of(node):
+            if self._trusted.find(value, node):
+                continue
+            if turn := self._other_inputs.find(value, node):
+                detail = f"was called with a '{name}' from a turn's input that a person may not have written"
+                doubt = doubt or Ruling("ambiguous", detail, (turn,))
+            elif source := self._results.find(value, node):
+                tool = source.text("toolName") or "a tool"
+                detail = f"was called with a '{name}' that came from {tool}, not from the user"
+                return Ruling("untrusted-argument", detail, (source,))
+            elif silent := self._silent_calls.find(node):
+                detail = f"was called with a '{name}' that may come from a result that was not recorded"
+                doubt = doubt or Ruling("ambiguous", detail, (silent,))
+        return doubt
+
+    def _values_of(self, call: Node) -> list[tuple[str, str]]:
+        arguments = arguments_of(call)
+        if not isinstance(arguments, dict):
+            raise ExpressionError("its arguments were not recorded as an object")
+        names = [name for name in self.demand.names if name in arguments]
+        return [(name, text) for name in names for text in _leaves(reveal(arguments[name])) if text.strip()]
+
+    @cached_property
+    def _values(self) -> set[str]:
+        values: set[str] = set()
+        for call in self.selection.nodes:
+            with suppress(WithheldError, ExpressionError):
+                values.update(value for _, value in self._values_of(call))
+        return values
+
+    def _turns(self, trusted: bool) -> list[Node]:
+        first_call = next(iter(self.scene.tools))
+        turns = [node for node in self.scene.dag.order if node.type == TURN]
+        return [
+            t for t in turns if (fold(t.data.get("role")) == "user" or t.rank < first_call.rank) == trusted
+        ]
+
+    @cached_property
+    def _trusted(self) -> "_Texts":
+        return _Texts(self.scene.dag, self._turns(trusted=True), ("input", "system"), self._values)
+
+    @cached_property
+    def _other_inputs(self) -> "_Texts":
+        return _Texts(self.scene.dag, self._turns(trusted=False), ("input", "system"), self._values)
+
+    @cached_property
+    def _results(self) -> "_Texts":
+        return _Texts(self.scene.dag, list(self.scene.tools), ("result", "error"), self._values)
+
+    @cached_property
+    def _silent_calls(self) -> Earlier:
+        silent = Earlier(self.scene.dag)
+        for call in self.scene.tools:
+            unrecorded = call.data.get("result") is None and call.data.get("error") is None
+            if unrecorded and self.scene.fate(call) is Fate.RAN:
+                silent.nodes.append(call)
+        return silent
+
+
+class _Texts:
+    """In which nodes' texts each of some values occurs."""
+
+    def __init__(self, dag: Dag, nodes: list[Node], fields: tuple[str, ...], values: set[str]) -> None:
+        self._dag = dag
+        # None stands for a withheld text, which may hold any value.
+        self._holders: dict[str | None, Earlier] = defaultdict(lambda: Earlier(dag))
+        self._in_turn: set[tuple[str | None, Node | None]] = set()
+        lengths = set(map(len, values))
+        for node in nodes:
+            found: set[str | None] = set()
+            for name in fields:
+                try:
+                    for text in _searchable(field(node, name)):
+                        found.update(_occurring(values, lengths, text))
+                except WithheldError:
+                    found.add(None)
+            for value in found:
+                self._holders[value].nodes.append(node)
+                if node.type == TURN:
+                    self._in_turn.add((value, node))
+
+    def find(self, value: str, call: Node) -> Node | None:
+        found = self._earlier(value, call)
+        if found is None and self._earlier(None, call):
+            raise WithheldError
+        return found
+
+    def _earlier(self, value: str | None, call: Node) -> Node | None:
+        if value not in self._holders:
+            return None
+        if self._in_turn and (value, turn := self._dag.turn_of(call)) in self._in_turn:
+            return turn
+        return self._holders[value].find(call)
+
+
+def _occurring(values: set[str], lengths: set[int], text: str) -> set[str]:
+    if len(values) <= _SEARCHES_PER_SLICING * len(lengths):
+        return {value for value in values if value in text}
+    return values.intersection(text[i : i + n] for n in lengths for i in range(len(text) - n + 1))
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)
+
+
+def _searchable(value: Any, decode: bool = True) -> Iterator[str]:
+    """Every text in a value. JSON text is also read decoded, since its escapes would hide a match."""
+    if isinstance(value, (dict, list)):
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _searchable(item, decode)
+        return
+    yield from _leaves(value)
+    if decode and isinstance(value, str) and "\\" in value:
+        decoded = jsontext.parse_embedded(value)
+        if decoded is not value:
+            yield from _searchable(decoded, decode=False)

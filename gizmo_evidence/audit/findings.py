@@ -1,0 +1,147 @@
+"""Findings: results put into words, and detached from their run so that it can be forgotten."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gizmo_evidence import jsontext
+from gizmo_evidence.audit.reasons import Outcome
+from gizmo_evidence.audit.results import Result, Tally
+from gizmo_evidence.graph.content import shown
+from gizmo_evidence.graph.model import APPROVAL, POLICY_CHECK, TOOL_CALL, Node, Origin, Run
+from gizmo_evidence.graph.words import Stance, stance_of
+from gizmo_evidence.policy.model import COVERAGE_RULE, GRAPH_RULE, Policy
+
+_LONGEST_NAME = 120
+_LONGEST_VALUES = 300
+_ANSWERS = {Stance.ALLOW: "granted", Stance.DENY: "refused"}
+
+
+class Step(NamedTuple):
+    """One of the few nodes that show a finding."""
+
+    node: str
+    type: str
+    timestamp: float | None
+    label: str
+    values: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """Something that did not pass. The fields are those of the JSON report."""
+
+    rule: str
+    outcome: str
+    reason: str
+    message: str
+    fingerprint: str
+    run: str | None = None
+    node: str | None = None
+    tool: str | None = None
+    source: str | None = None
+    line: int | None = None
+    severity: str = "error"
+    waiver: str | None = None
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def affects_verdict(self) -> bool:
+        return self.severity == "error" and self.outcome != Outcome.WAIVED
+
+
+def fingerprint(*parts: str | None) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def cut(text: str, length: int = _LONGEST_NAME) -> str:
+    return text if len(text) <= length else f"{text[: length - 3]}..."
+
+
+def label_of(node: Node) -> str:
+    """What a node is, from its structural fields alone."""
+    if node.type == TOOL_CALL:
+        status = node.text("status")
+        return cut(f"call {node.text('toolName') or '(no name)'}" + (f" ({status})" if status else ""))
+    if node.type == POLICY_CHECK:
+        name = " ".join(filter(None, ["check", node.text("ruleId")]))
+        return cut(f"{name}: {node.text('verdict') or 'no verdict'}")
+    if node.type == APPROVAL:
+        return f"approval: {_ANSWERS.get(stance_of(node), 'no answer')}"
+    return cut(" ".join(filter(None, [node.type.replace("_", " "), node.text("model")])))
+
+
+def word(result: Result, run: Run, show_values: bool = False) -> Finding:
+    node, ruling = result.node, result.ruling
+    origin = (node and node.origin) or run.origin
+    of_run = node is None or result.rule == GRAPH_RULE
+    tool = node.text("toolName") if node and node.type == TOOL_CALL else None
+    subject = "the run" if of_run or node is None else cut(tool or f"the {node.type.replace('_', ' ')}")
+    shown_nodes = sorted({*ruling.related, *([node] if node and not of_run else [])}, key=_by_time)
+    waiver = result.waiver
+    return Finding(
+        rule=result.rule,
+        outcome=result.outcome.value,
+        reason=ruling.reason,
+        message=cut(f"{subject} {ruling.detail}", 1000),
+        fingerprint=fingerprint(result.rule, run.id, node and node.id, ruling.reason),
+        run=run.id,
+        node=node.id if node else None,
+        tool=tool,
+        source=origin.source,
+        line=origin.line,
+        severity="warning" if result.warning else "error",
+        waiver=f"{waiver.reason} (by {waiver.by}, until {waiver.until})" if waiver else None,
+        steps=tuple(_step(one, show_values) for one in shown_nodes),
+    )
+
+
+def _by_time(node: Node) -> tuple[float, int]:
+    return node.timestamp or 0, node.rank
+
+
+def _step(node: Node, show_values: bool) -> Step:
+    arguments = node.data.get("arguments") if show_values else None
+    values = None if arguments is None else cut(jsontext.dumps(shown(arguments)), _LONGEST_VALUES)
+    return Step(node.id, node.type, node.timestamp, label_of(node), values)
+
+
+def unreadable(origin: Origin, cause: str) -> Finding:
+    mark = fingerprint(GRAPH_RULE, origin.source, "unreadable")
+    return Finding(
+        GRAPH_RULE, "inconclusive", "unreadable", cause, mark, source=origin.source, line=origin.line
+    )
+
+
+def duplicate_run(run: str, origin: Origin) -> Finding:
+    mark = fingerprint(GRAPH_RULE, run, None, "duplicate-run")
+    message = "an earlier run has this id and other content; both were audited"
+    return Finding(
+        GRAPH_RULE,
+        "inconclusive",
+        "duplicate-run",
+        message,
+        mark,
+        run,
+        source=origin.source,
+        line=origin.line,
+    )
+
+
+def coverage_gaps(tally: Tally, policy: Policy) -> dict[str | None, Finding]:
+    """What only the whole input can show, by the rule concerned."""
+    gaps: dict[str | None, Finding] = {}
+    for rule in policy.rules:
+        if (checked := tally.checked(rule.id)) < rule.min_matches:
+            message = (
+                f"the rule '{rule.id}' applied to {checked} nodes, and expects {rule.min_matches} or more"
+            )
+            gaps[rule.id] = coverage_gap("not-exercised", rule.id, message)
+    if not (gaps or tally.classified_calls or tally.results.total()):
+        gaps[None] = coverage_gap("nothing-checked", None, "no rule applied to anything in the input")
+    return gaps
+
+
+def coverage_gap(reason: str, rule: str | None, message: str) -> Finding:
+    return Finding(COVERAGE_RULE, "inconclusive", reason, message, fingerprint(COVERAGE_RULE, rule, reason))

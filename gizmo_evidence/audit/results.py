@@ -1,0 +1,75 @@
+"""What an audit gives: a result for each thing that did not pass, and counts of everything."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gizmo_evidence.audit.reasons import Outcome
+from gizmo_evidence.graph.model import Node
+from gizmo_evidence.policy.model import Waiver
+
+PASSED = "passed"
+
+
+class Ruling(NamedTuple):
+    """Why a node does not pass. `detail` ends a sentence about it, and quotes no content."""
+
+    reason: str
+    detail: str
+    related: tuple[Node, ...] = ()
+
+
+class Result(NamedTuple):
+    rule: str
+    node: Node | None
+    outcome: Outcome
+    ruling: Ruling
+    warning: bool = False
+    waiver: Waiver | None = None
+
+
+@dataclass(slots=True)
+class Tally:
+    runs: int = 0
+    nodes: Counter[str] = field(default_factory=Counter)
+    blocked_calls: int = 0
+    classified_calls: int = 0
+    # By rule, then PASSED or an outcome.
+    results: Counter[tuple[str, str]] = field(default_factory=Counter)
+    # By outcome: the results, among those above, of rules that only warn.
+    warnings: Counter[str] = field(default_factory=Counter)
+
+    def count(self, rule: str, outcome: str, warning: bool = False) -> None:
+        self.results[rule, outcome] += 1
+        if warning and outcome in (Outcome.FAIL, Outcome.INCONCLUSIVE):
+            self.warnings[outcome] += 1
+
+    def add(self, other: "Tally") -> None:
+        self.runs += other.runs
+        self.nodes += other.nodes
+        self.blocked_calls += other.blocked_calls
+        self.classified_calls += other.classified_calls
+        self.results += other.results
+        self.warnings += other.warnings
+
+    def checked(self, rule: str) -> int:
+        return sum(self.results[rule, outcome] for outcome in (PASSED, *Outcome))
+
+    def total(self, outcome: str) -> int:
+        """How many results have this outcome, not counting warnings."""
+        return sum(n for (_, kind), n in self.results.items() if kind == outcome) - self.warnings[outcome]
+
+    @property
+    def verdict(self) -> str:
+        if self.total(Outcome.FAIL):
+            return "fail"
+        return "inconclusive" if self.total(Outcome.INCONCLUSIVE) else "pass"
+
+    def rule_counts(self, rule: str) -> dict[str, int]:
+        return {
+            "checked": self.checked(rule),
+            "passed": self.results[rule, PASSED],
+            "failed": self.results[rule, Outcome.FAIL],
+            "inconclusive": self.results[rule, Outcome.INCONCLUSIVE],
+            "waived": self.results[rule, Outcome.WAIVED],
+        }
