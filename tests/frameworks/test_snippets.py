@@ -1,5 +1,6 @@
 """The manual's snippets, run in the real frameworks and audited. `make test-frameworks` installs those."""
 
+import re
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -40,21 +41,43 @@ pytestmark = pytest.mark.skipif(
     ],
 )
 def test_snippet(tmp_path, snippet, edit, amounts, sent, verdict, reasons):
-    (tmp_path / "tracing.py").write_text(SNIPPETS["tracing.py"])
-    (tmp_path / snippet).write_text(edit(SNIPPETS[snippet]))
-    (tmp_path / "policy.yaml").write_text(POLICY)
+    assert run(tmp_path, edit(SNIPPETS[snippet]), amounts) == sent
+    assert audit(tmp_path, POLICY) == (verdict, reasons)
+
+
+@pytest.mark.parametrize("snippet", FRAMEWORKS)
+def test_an_approval_recorded_beside_the_check(tmp_path, snippet):
+    approval = "record.approval('ana@bank.example', verdict == 'allow', "
+    source = re.sub(
+        r'( +)record\.policy_check\("limit", verdict, (.*)', rf"\g<0>\n\1{approval}\2", SNIPPETS[snippet]
+    )
+    assert run(tmp_path, source, [250, 40]) == [250, 40]
+    for approver, result in [("ana", ("pass", [])), ("bo", ("fail", ["missing", "missing"]))]:
+        demand = f"approval, by: [{approver}@bank.example]"
+        assert audit(tmp_path, POLICY.replace("policy_check, checks: [limit]", demand)) == result
+
+
+def run(folder, source, amounts):
+    """Has the model ask for these transfers, and gives those that it was told were made."""
+    (folder / "tracing.py").write_text(SNIPPETS["tracing.py"])
+    (folder / "agent.py").write_text(source)
     with scripted_model(amounts) as (url, received):
         # Nothing is inherited, so no real key, proxy or LangSmith setting applies.
+        # The OpenAI Agents instrumentor takes the place of that SDK's own upload.
         environment = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "unused", "LANGSMITH_TRACING": "false"}
-        command = [sys.executable, snippet]
+        command = [sys.executable, "agent.py"]
         done = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120
+            command, cwd=folder, env=environment, capture_output=True, text=True, timeout=120
         )
 
     assert done.stdout.endswith("Done.\n") or done.stderr.endswith("PermissionError: Over the limit.\n"), (
         done.stderr
     )
     assert "RecordingWarning" not in done.stderr
-    assert [amount for amount in amounts if f"sent {amount} to" in received[-1]] == sent
-    report = gizmo_evidence.check([tmp_path / "traces"], policy=tmp_path / "policy.yaml")
-    assert (report.verdict, [finding.reason for finding in report.findings]) == (verdict, reasons)
+    return [amount for amount in amounts if f"sent {amount} to" in received[-1]]
+
+
+def audit(folder, policy):
+    (folder / "policy.yaml").write_text(policy)
+    report = gizmo_evidence.check([folder / "traces"], policy=folder / "policy.yaml")
+    return report.verdict, [finding.reason for finding in report.findings]
