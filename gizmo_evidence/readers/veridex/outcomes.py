@@ -1,0 +1,126 @@
+"""What became of each call, and whether the records of the run are all there."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from gizmo_evidence.graph.codec import identifier
+from gizmo_evidence.graph.words import Stance
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.readers.veridex.batches import Batch, Call
+from gizmo_evidence.readers.veridex.containers import StoredTurn
+from gizmo_evidence.readers.veridex.decisions import stance_of_step
+from gizmo_evidence.readers.veridex.merging import History
+from gizmo_evidence.readers.veridex.steps import Step, object_in, whole_number
+from gizmo_evidence.readers.veridex.vocabulary import word
+
+_RECEIPT = "side_effect_receipt_recorded"
+_ENDS = frozenset({"run_completed", "run_failed"})
+_PAUSES = frozenset({"approval_requested", "run_paused"})
+
+
+def add_what_only_the_stores_hold(history: History) -> None:
+    """`receipts` and a stored turn's `result` prove that a tool ran, even where its steps are gone."""
+    # A skip overwrites the entry's status, but repeats the duration of the call that ran.
+    entries = {identifier(entry.get("idempotencyKey")): entry for entry in history.receipts}
+    started = set()
+    for step in chain.from_iterable(history.steps.values()):
+        key = identifier(step.data.get("idempotencyKey"))
+        if step.type == "capability_invoked" and word(step.data.get("status")) != "skipped":
+            started.add(key)
+        elif step.type == _RECEIPT and word(step.data.get("status")) != "skipped" and key in entries:
+            step.data = object_in(entries.pop(key), "metadata") | step.data
+    for key, entry in entries.items():
+        steps = history.steps[whole_number(entry.get("turnIndex")) or 0]
+        if word(entry.get("status")) != "skipped":
+            history.lost |= key not in started
+            data = object_in(entry, "metadata") | entry
+            steps.append(Step(None, _RECEIPT, None, _latest_time(steps), data, history.origin))
+    for index, stored in history.turns.items():
+        _add_results(history, history.steps[index], stored)
+
+
+def _latest_time(steps: list[Step]) -> float | None:
+    return steps[-1].timestamp if steps else None
+
+
+def _add_results(history: History, steps: list[Step], stored: StoredTurn) -> None:
+    results = list(_as_reports(stored))
+    reports = [step for step in steps if step.type == "tool_executed"][-len(results) :]
+    if not reports:
+        # The turn's own events stop at a pause: what was decided after it is not in the record.
+        ran = any(result["success"] or result["durationMs"] for result in results)
+        history.lost |= ran and not any(step.type == "capability_invoked" for step in steps)
+        time = _latest_time(steps)
+        steps += [Step(None, "tool_executed", None, time, data, history.origin) for data in results]
+    elif [word(step.data.get("toolName")) for step in reports] == [word(r["toolName"]) for r in results]:
+        for step, data in zip(reports, results, strict=True):
+            step.data = data | step.data
+
+
+def _as_reports(stored: StoredTurn) -> Iterator[Object]:
+    for entry in stored.results:
+        result = object_in(entry, "result")
+        yield {
+            "toolName": object_in(entry, "toolCall").get("name"),
+            "success": result.get("success") is not False,
+            "durationMs": entry.get("durationMs"),
+            "error": result.get("error"),
+            "result": result.get("llmOutput"),
+        }
+
+
+def has_lost_steps(history: History) -> bool:
+    steps = list(chain.from_iterable(history.steps.values()))
+    if not steps or list(history.steps) != list(range(len(history.steps))):
+        return True
+    ends = [step for step in steps if step.type in _ENDS]
+    counts = [step.data.get("turnCount") for step in ends if word(step.data.get("state")) == "completed"]
+    if any((whole_number(count) or 0) > len(history.steps) for count in counts):
+        return True
+    state = history.facts.get("state")
+    if ends or state not in ("completed", "failed"):
+        return False
+    # The record says that the run ended. A turn that throws is not stored, nor what ran in it.
+    last = history.turns.get(len(history.steps) - 1)
+    return last is None or not (state == "completed" or last.refused)
+
+
+def status_of_unstarted(history: History, index: int, batch: Batch) -> str:
+    """For a call that was proposed, and of which nothing more is said."""
+    steps, stored = history.steps[index], history.turns.get(index)
+    after = [step for step in steps if batch.last is None or step.place > batch.last.place]
+    ended = any(step.type in _ENDS for step in after) or bool(stored and stored.refused)
+    over = ended or index + 1 in history.steps
+    if over and any(stance_of_step(step) is Stance.DENY for step in batch.decisions):
+        return "blocked"
+    # An unbroken chain has a node for every tool that ran.
+    charted = any(step.in_graph and (step.type in _ENDS or not ended) for step in steps)
+    failed = ended and not any(word(step.data.get("state")) == "completed" for step in after)
+    if not history.lost and ((over and charted) or (failed and history.records_starts)):
+        return "blocked"
+    # A run that paused may have been resumed where these records do not reach.
+    return "pending" if any(step.type in _PAUSES for step in after) else "unknown"
+
+
+def outcome_of(call: Call, history: History) -> Object:
+    """Its `status` and what goes with it. Empty for a call that was only proposed."""
+    report, receipt = (step.data if step else {} for step in (call.report, call.receipt))
+    statuses = {word(step.data.get("status")) for step in (call.start, call.receipt) if step}
+    if "skipped" in statuses:
+        return {"status": "skipped"}
+    if not (call.receipt or call.report):
+        return {"status": "pending"} if call.start else {}
+    if not (call.start or call.receipt or call.succeeded):
+        if history.records_starts and not history.lost:
+            return {"status": "blocked", "error": report.get("error")}
+        if not call.took_time:
+            return {"status": "unknown", "error": report.get("error")}
+    failed = "failed" in statuses or report.get("success") is False
+    duration = report.get("durationMs")
+    return {
+        "status": "error" if failed else "ok",
+        "result": report.get("result"),
+        "error": (report.get("error") or "failed") if failed else None,
+        "durationMs": receipt.get("durationMs") if duration is None else duration,
+        "startUnknown": None if call.start else True,
+    }

@@ -1,0 +1,98 @@
+"""Sorting one turn's steps into batches of calls, model calls and everything else."""
+
+from collections.abc import Hashable
+from itertools import groupby
+
+from gizmo_evidence.graph.codec import identifier
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.readers.veridex.batches import Batch, Call, proposed_call
+from gizmo_evidence.readers.veridex.containers import StoredTurn
+from gizmo_evidence.readers.veridex.steps import Step, objects_in
+from gizmo_evidence.readers.veridex.vocabulary import word
+
+_MODEL_STEPS = frozenset({"model_call_started", "model_call_completed", "proposal_created"})
+
+
+class Turn:
+    def __init__(self, steps: list[Step], stored: StoredTurn | None, key_prefix: str) -> None:
+        self.batches = [Batch([proposed_call(raw) for raw in stored.proposed] if stored else [])]
+        self.model_calls: list[list[Step]] = []
+        self.others: list[Step] = []
+        self._key_prefix = key_prefix
+        self._asking: Batch | None = None
+        self._resolved: Hashable = None
+        self._unfinished: dict[Hashable, Call] = {}
+        for listing, group in groupby(steps, lambda step: step.type == "tool_proposed"):
+            members = list(group)
+            if listing:
+                self._propose([step.data for step in members], members[-1])
+            else:
+                for step in members:
+                    self._add(step)
+
+    def _propose(self, raws: list[Object], step: Step) -> None:
+        calls = [proposed_call(raw) for raw in raws]
+        if self.batches[-1].is_proposed_again(calls):
+            self.batches[-1].learn(calls)
+        else:
+            self.batches.append(Batch(calls))
+        self.batches[-1].last = step
+
+    def _add(self, step: Step) -> None:
+        batch = self.batches[-1]
+        if step.type in _MODEL_STEPS:
+            self._add_to_model_call(step)
+            return
+        match step.type:
+            case "policy_evaluated":
+                self._resolved = None
+                batch.decisions.append(step)
+            case "proposal_validated" if _is_refusal_of_calls(step):
+                batch.decisions.append(step)
+            case "approval_resolved" if not self._is_echo(step):
+                # It answers the proposal that was shown, even if another is made on resuming.
+                batch, self._asking = self._asking or batch, None
+                batch.decisions.append(step)
+            case "capability_invoked":
+                self._unfinished[_key_of(step)] = self._execution(step, start=step)
+            case "side_effect_receipt_recorded":
+                (self._unfinished.pop(_key_of(step), None) or self._execution(step)).receipt = step
+            case "tool_executed":
+                batch.reports.append(step)
+            case _:
+                if step.type == "approval_requested":
+                    self._asking, self._resolved = batch, None
+                self.others.append(step)
+                return
+        batch.last = step
+
+    def _add_to_model_call(self, step: Step) -> None:
+        if step.type == "model_call_started" or not self.model_calls:
+            self.model_calls.append([])
+        self.model_calls[-1].append(step)
+        if step.type == "proposal_created" and step.data.get("toolCalls"):
+            self._propose(objects_in(step.data, "toolCalls"), step)
+
+    def _is_echo(self, step: Step) -> bool:
+        """A resume reports its approval a second time, after the tool has run."""
+        earlier = self._resolved
+        self._resolved = tuple(str(step.data.get(name)) for name in ("approver", "approved"))
+        return self._resolved == earlier
+
+    def _execution(self, step: Step, start: Step | None = None) -> Call:
+        name, key = identifier(step.data.get("capabilityName")), identifier(step.data.get("idempotencyKey"))
+        # Ids and names may hold colons, so the key is never split. One that does not fit stays whole.
+        suffix = f":{name}"
+        if key and key.startswith(self._key_prefix) and key.endswith(suffix):
+            key = key[len(self._key_prefix) : -len(suffix)]
+        call = Call(name, key or None, None, step.data.get("safetyClass"), proposed=False, start=start)
+        self.batches[-1].executions.append(call)
+        return call
+
+
+def _key_of(step: Step) -> Hashable:
+    return identifier(step.data.get("idempotencyKey")) or word(step.data.get("capabilityName"))
+
+
+def _is_refusal_of_calls(step: Step) -> bool:
+    return step.data.get("accepted") is False and word(step.data.get("proposalType")) in ("tool_call", "")
