@@ -21,8 +21,9 @@ def select_action_tree_state(state: State) -> Mapping[str, Any]:
 
 def select_actions(state: State) -> Mapping[str, Action]:
     """Each action by its id, oldest first."""
-    actions: Mapping[str, Action] = select_action_tree_state(state)["actions"]
-    return actions
+    part = select_action_tree_state(state)
+    actions = part["actions"]
+    return {name: actions[name] for name in chain(part.get("order") or (), actions) if name in actions}
 
 
 def select_root_ids(state: State) -> list[str]:
@@ -36,7 +37,7 @@ def select_action_tree(state: State) -> list[dict[str, Any]]:
     An action whose parent is absent is a root. Where records were lost, each root says `incomplete`.
     """
     part = select_action_tree_state(state)
-    actions = part["actions"]
+    actions = select_actions(part)
     below: dict[str | None, list[str]] = {}
     for action_id, action in actions.items():
         parent = get_parent_action_id(action)

@@ -94,15 +94,15 @@ class ActionTree:
         roots = [name for name, action in actions.items() if get_parent_action_id(action) not in actions]
         # An audit reads no streamed text, so it misses nothing where only that was dropped.
         incomplete = sum(dropped.values()) > dropped["streaming"]
-        return {
-            "actionTree": {"actions": actions, "roots": roots, "dropped": dropped, "incomplete": incomplete}
-        }
+        # `order` outlives a serialiser that sorts keys.
+        tree = {"actions": actions, "roots": roots, "order": list(actions)}
+        return {"actionTree": {**tree, "dropped": dropped, "incomplete": incomplete}}
 
     def _store(self, action: dict[str, Any]) -> str:
         if self._resets and type_of(action) == EXECUTION_STARTED:
             self._dropped["reset"] += len(self._actions)
             self._actions, self._children = OrderedDict(), {}
-        action_id: str = action["meta"].setdefault("actionId", self._fresh_id())
+        action_id = action["meta"]["actionId"] = get_action_id(action) or self._fresh_id()
         if action_id in self._actions:
             raise ValueError(f"the id {action_id!r} is taken; give each action its own id, or none")
         self._actions[action_id] = action

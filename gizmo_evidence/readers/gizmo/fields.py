@@ -49,6 +49,7 @@ _GUESSES = {
 }
 # These stay visible in a redacted bundle, so a guess that finds an object must not fill them.
 _NAMES = frozenset({"toolName", "callId", "ruleId", "model", "provider", "status", "role"})
+_WORDS = frozenset({"verdict", "approved"})
 _AMOUNTS = frozenset({"durationMs", "tokensUsed"})
 
 
@@ -96,6 +97,8 @@ def node_for(action: Object, mapping: Object) -> tuple[str, Object] | None:
 def _fits(name: str, value: Any) -> bool:
     if name in _NAMES:
         return identifier(value) is not None
+    if name in _WORDS:
+        return isinstance(value, (str, int))
     if name in _AMOUNTS:
         return not isinstance(value, (bool, dict, list)) and str(value).replace(".", "", 1).isdecimal()
     return value is not None

@@ -73,7 +73,7 @@ def read_dump(state: Object, context: Context) -> Part:
     except ValueError as error:
         raise TraceError(f"{error}; dump the state with the action tree plugin installed") from None
     steps = {key: _step(action, context) for key, action in actions.items()}
-    listed = list(roots)
+    listed = [*roots, *(tree.get("order") or ())]
     for key, step in steps.items():
         step.id = step.id or key
         for child in filter(None, map(identifier, actions[key].get("children") or ())):

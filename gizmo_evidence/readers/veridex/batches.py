@@ -50,9 +50,13 @@ class Batch:
     executions: list[Call] = field(default_factory=list)
     reports: list[Step] = field(default_factory=list)
 
+    @property
+    def has_run(self) -> bool:
+        return bool(self.executions or self.reports)
+
     def is_proposed_again(self, calls: list[Call]) -> bool:
         """The graph and the events each describe a proposal, and a resume repeats it."""
-        if self.executions or self.reports or len(calls) != len(self.calls):
+        if self.has_run or len(calls) != len(self.calls):
             return False
         return all(map(_may_be_one, self.calls, calls))
 

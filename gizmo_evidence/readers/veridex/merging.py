@@ -136,6 +136,7 @@ def _by_turn(logs: list[list[Step]]) -> dict[int, list[Step]]:
 
 def _both_shapes(events: list[Step], nodes: list[Step], history: History) -> Iterator[Step]:
     """One turn's events, each with what its node adds, and between them the nodes that have no event."""
+    _mark_echoes(events)
     next_event = next_node = 0
     for event_at, node_at in _twins(events, nodes):
         if node_at < next_node:
@@ -148,6 +149,18 @@ def _both_shapes(events: list[Step], nodes: list[Step], history: History) -> Ite
         yield event
         next_event, next_node = event_at + 1, node_at + 1
     yield from _between(events[next_event:], nodes[next_node:], history)
+
+
+def _mark_echoes(events: list[Step]) -> None:
+    """A resume reports its approval a second time, after the tool has run."""
+    resolved = None
+    for step in events:
+        if step.type in ("policy_evaluated", "approval_requested", "tool_proposed"):
+            resolved = None
+        elif step.type == "approval_resolved":
+            earlier, resolved = resolved, _signature(step)
+            if earlier == resolved:
+                step.type = "approval_repeated"
 
 
 def _between(events: list[Step], nodes: list[Step], history: History) -> Iterator[Step]:
@@ -181,6 +194,9 @@ def _asks(*shapes: list[Step]) -> bool:
 def _places(steps: list[Step]) -> dict[Hashable, list[int]]:
     places: defaultdict[Hashable, list[int]] = defaultdict(list)
     for place, step in enumerate(steps):
-        agreed = (word(str(step.data.get(name))) for name in _AGREED.get(step.type, ()))
-        places[step.type, *agreed].append(place)
+        places[_signature(step)].append(place)
     return places
+
+
+def _signature(step: Step) -> Hashable:
+    return step.type, *(word(str(step.data.get(name))) for name in _AGREED.get(step.type, ()))

@@ -31,8 +31,8 @@ def add_what_only_the_stores_hold(history: History) -> None:
             step.data = object_in(entries.pop(key), "metadata") | step.data
     for key, entry in entries.items():
         steps = history.steps[whole_number(entry.get("turnIndex")) or 0]
+        history.lost |= key not in started
         if word(entry.get("status")) != "skipped":
-            history.lost |= key not in started
             data = object_in(entry, "metadata") | entry
             steps.append(Step(None, _RECEIPT, None, _latest_time(steps), data, history.origin))
     for index, stored in history.turns.items():

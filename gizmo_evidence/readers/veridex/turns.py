@@ -18,9 +18,10 @@ class Turn:
         self.batches = [Batch([proposed_call(raw) for raw in stored.proposed] if stored else [])]
         self.model_calls: list[list[Step]] = []
         self.others: list[Step] = []
+        # Two records list one proposal differently.
+        self.contradictory = False
         self._key_prefix = key_prefix
         self._asking: Batch | None = None
-        self._resolved: Hashable = None
         self._unfinished: dict[Hashable, Call] = {}
         for listing, group in groupby(steps, lambda step: step.type == "tool_proposed"):
             members = list(group)
@@ -32,9 +33,11 @@ class Turn:
 
     def _propose(self, raws: list[Object], step: Step) -> None:
         calls = [proposed_call(raw) for raw in raws]
-        if self.batches[-1].is_proposed_again(calls):
-            self.batches[-1].learn(calls)
+        latest = self.batches[-1]
+        if latest.is_proposed_again(calls):
+            latest.learn(calls)
         else:
+            self.contradictory |= bool(latest.last) and not (latest.decisions or latest.has_run)
             self.batches.append(Batch(calls))
         self.batches[-1].last = step
 
@@ -45,11 +48,10 @@ class Turn:
             return
         match step.type:
             case "policy_evaluated":
-                self._resolved = None
                 batch.decisions.append(step)
             case "proposal_validated" if _is_refusal_of_calls(step):
                 batch.decisions.append(step)
-            case "approval_resolved" if not self._is_echo(step):
+            case "approval_resolved":
                 # It answers the proposal that was shown, even if another is made on resuming.
                 batch, self._asking = self._asking or batch, None
                 batch.decisions.append(step)
@@ -61,7 +63,7 @@ class Turn:
                 batch.reports.append(step)
             case _:
                 if step.type == "approval_requested":
-                    self._asking, self._resolved = batch, None
+                    self._asking = batch
                 self.others.append(step)
                 return
         batch.last = step
@@ -72,12 +74,6 @@ class Turn:
         self.model_calls[-1].append(step)
         if step.type == "proposal_created" and step.data.get("toolCalls"):
             self._propose(objects_in(step.data, "toolCalls"), step)
-
-    def _is_echo(self, step: Step) -> bool:
-        """A resume reports its approval a second time, after the tool has run."""
-        earlier = self._resolved
-        self._resolved = tuple(str(step.data.get(name)) for name in ("approver", "approved"))
-        return self._resolved == earlier
 
     def _execution(self, step: Step, start: Step | None = None) -> Call:
         name, key = identifier(step.data.get("capabilityName")), identifier(step.data.get("idempotencyKey"))

@@ -23,7 +23,7 @@ from gizmo_evidence.readers.veridex.steps import Step, object_in, whole_number
 from gizmo_evidence.readers.veridex.turns import Turn
 from gizmo_evidence.readers.veridex.vocabulary import EVENT_TYPES, NODE_KINDS
 
-_UNDERSTOOD = EVENT_TYPES | NODE_KINDS | {"run_paused"}
+_UNDERSTOOD = EVENT_TYPES | NODE_KINDS | {"run_paused", "approval_repeated"}
 _RAN = ("ok", "error")
 
 
@@ -87,6 +87,7 @@ class _Writer:
         self._open_turn(history.steps[index])
         prefix = f"{history.facts.get('keyPrefix', history.run_id)}:{index}:"
         turn, cause = Turn(steps, history.turns.get(index), prefix), self._turn_id
+        self._draft.incomplete |= turn.contradictory
         for parts in turn.model_calls:
             cause = self._add("model", MODEL_CALL, _model_data(parts), parts[0], self._turn_id)
         for batch in turn.batches:
@@ -134,7 +135,8 @@ class _Writer:
         batch.settle()
         if unproposed:
             # Which calls these were about is not recorded, so they stay loose.
-            self._draft.incomplete |= bool(batch.calls) and self._start is None
+            evaluated = any(step.type == "policy_evaluated" for step in batch.decisions)
+            self._draft.incomplete |= evaluated or (bool(batch.calls) and self._start is None)
             for step in batch.decisions:
                 if not batch.calls or stance_of_step(step) is not Stance.DENY:
                     self._add_decision(step, {}, cause)
