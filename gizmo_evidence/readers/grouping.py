@@ -1,9 +1,11 @@
 """Gathering fragments into runs, on disk, so that memory does not grow with the input."""
 
+import heapq
 import pickle
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -12,16 +14,23 @@ from networkx.utils import UnionFind
 from gizmo_evidence.readers.base import Fragment
 from gizmo_evidence.readers.reading import Pending
 
+# A sought name that starts with this counts only in a run that was under way at the seeker's time.
+CONCURRENT = "~"
+
 _SCHEMA = """
     CREATE TABLE parts (number INTEGER PRIMARY KEY, name BLOB, reader TEXT, source INTEGER,
-                        seeking INTEGER, start REAL, finish REAL, fragments BLOB);
+                        offering INTEGER, start REAL, finish REAL, fragments BLOB);
     CREATE TABLE names (role TEXT, name BLOB, owner BLOB, PRIMARY KEY (role, name, owner)) WITHOUT ROWID;
     CREATE TABLE merged (name BLOB PRIMARY KEY, leader BLOB) WITHOUT ROWID;
 """
 _GROUPS = """
-    CREATE TABLE groups (name BLOB PRIMARY KEY, first, seeking, start, finish) WITHOUT ROWID;
+    CREATE TABLE groups (name BLOB PRIMARY KEY, offering, start, finish) WITHOUT ROWID;
     INSERT INTO groups
-    SELECT name, min(number), min(seeking), min(start), max(finish) FROM parts GROUP BY name;
+    SELECT name, max(offering), coalesce(min(start), -9e99), coalesce(max(finish), 9e99)
+    FROM parts GROUP BY name;
+    DELETE FROM names WHERE role = 'seeks' AND EXISTS
+        (SELECT 1 FROM names AS own
+         WHERE (own.role, own.name, own.owner) = ('offers', names.name, names.owner));
 """
 _JOINED = """
     SELECT names.owner, shared.owner FROM names
@@ -30,12 +39,11 @@ _JOINED = """
     WHERE role = 'joins'
 """
 _SOUGHT = """
-    SELECT seeker.name, host.name, seeker.start BETWEEN host.start AND host.finish
-    FROM names AS sought
-    JOIN groups AS seeker ON seeker.name = sought.owner AND seeker.seeking
-    JOIN names AS offered ON offered.role = 'offers' AND offered.name = sought.name
-    JOIN groups AS host ON host.name = offered.owner
-    WHERE sought.role = 'seeks' ORDER BY seeker.name
+    SELECT names.name, role = 'seeks', owner, start, finish FROM names JOIN groups ON groups.name = owner
+    WHERE (role = 'offers' OR role = 'seeks' AND offering = :offering) AND names.name IN
+        (SELECT sought.name FROM names AS sought JOIN groups AS seeker ON seeker.name = sought.owner
+         WHERE sought.role = 'seeks' AND seeker.offering = :offering)
+    ORDER BY names.name, start, role
 """
 _RUN_ORDER = """
     WITH led AS (SELECT number, coalesce(leader, name) AS leader FROM parts LEFT JOIN merged USING (name))
@@ -49,7 +57,7 @@ class Part(NamedTuple):
     name: bytes
     reader: str
     source: int
-    seeking: bool
+    offering: bool
     start: float | None
     finish: float | None
     fragments: bytes
@@ -94,7 +102,7 @@ def _part(reader: str, group: str, source: int, fragments: list[Fragment]) -> Pa
         qualified(group),
         reader,
         source,
-        all(fragment.seeks for fragment in fragments),
+        any(fragment.offers for fragment in fragments),
         min(times, default=None),
         max(times, default=None),
         pickle.dumps(fragments),
@@ -128,15 +136,50 @@ class FragmentStore:
         runs: UnionFind[bytes] = UnionFind()
         for one, other in self._db.execute(_JOINED):
             runs.union(one, other)
-        adoptions = []
-        for seeker, rows in groupby(self._db.execute(_SOUGHT), itemgetter(0)):
-            hosts = [(runs[host], under_way) for _, host, under_way in rows]
-            candidates = {host for host, _ in hosts}
-            if len(candidates) > 1:
-                # Some models repeat call ids, and a decision must never clear another run's call.
-                candidates = {host for host, under_way in hosts if under_way}
-            if len(candidates) == 1 and runs.weights[runs[seeker]] == 1:
-                adoptions.append((seeker, *candidates))
-        for seeker, host in adoptions:
-            runs.union(seeker, host)
+        joined = set(runs)
+        # First those that others may seek in turn: a resumed trace, then the approval that let it resume.
+        for offering in (True, False):
+            found: dict[bytes, set[bytes]] = {}
+            for name, rows in groupby(self._db.execute(_SOUGHT, {"offering": offering}), itemgetter(0)):
+                concurrent = name.partition(b"\n")[2].startswith(CONCURRENT.encode())
+                for seeker, hosts in _hosts([_Claim(*row[1:]) for row in rows], runs, concurrent):
+                    found.setdefault(seeker, set()).update(hosts)
+            for seeker, hosts in found.items():
+                if len(hosts) == 1 and seeker not in joined:
+                    runs.union(seeker, *hosts)
         self._db.executemany("INSERT INTO merged VALUES (?,?)", [(name, runs[name]) for name in list(runs)])
+
+
+class _Claim(NamedTuple):
+    seeks: bool
+    group: bytes
+    start: float
+    finish: float
+
+
+def _hosts(
+    claims: list[_Claim], runs: "UnionFind[bytes]", concurrent: bool
+) -> Iterator[tuple[bytes, set[bytes]]]:
+    """For each seeker of one name, the run that it may join; or two, if that is in doubt.
+
+    Some models repeat call ids, and a decision must never clear another run's call.
+    """
+    offers = [claim for claim in claims if not claim.seeks]
+    sole = not concurrent and len({runs[offer.group] for offer in offers}) == 1
+    finishes: list[tuple[float, bytes]] = []
+    under_way: Counter[bytes] = Counter()
+    for claim in claims:
+        if not claim.seeks:
+            heapq.heappush(finishes, (claim.finish, runs[claim.group]))
+            under_way[runs[claim.group]] += 1
+        elif sole:
+            # What was over before a run began is not about that run.
+            if claim.finish >= offers[0].start:
+                yield claim.group, {runs[offers[0].group]}
+        else:
+            while finishes and finishes[0][0] < claim.start:
+                run = heapq.heappop(finishes)[1]
+                under_way[run] -= 1
+                if not under_way[run]:
+                    del under_way[run]
+            yield claim.group, set(islice(under_way, 2))

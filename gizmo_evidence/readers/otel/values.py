@@ -1,0 +1,162 @@
+"""Attribute values as a graph may hold them: unwrapped, and never a cut or masked value for a whole one."""
+
+import ast
+import re
+import warnings
+from collections.abc import Hashable
+from decimal import Decimal
+from typing import Any
+
+from gizmo_evidence import jsontext
+from gizmo_evidence.graph.codec import identifier
+from gizmo_evidence.jsontext import Object
+
+_MASK = re.compile(
+    r"__REDACTED__|\bREDACTED\b|\*{3,}|\[Scrubbed due to |[\[<(](redacted|masked|filtered|elided|truncated)\b"
+    r"|[\[<(](Redacted|Masked|Filtered|Truncated|MASKED|TRUNCATED)\b|<not (specified|serializable)>"
+)
+_WORD = re.compile(r"[\w .:/@-]{1,64}")
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{},]', re.DOTALL)
+_CLOSERS = {"[": "]", "{": "}"}
+_CALL_SIGNATURE = frozenset({"args", "kwargs", "sanitize_inputs_outputs"})
+# Python's parser needs memory out of all proportion to a long text.
+_LONGEST_PYTHON = 100_000
+
+
+def is_masked(value: Any) -> bool:
+    """Whether a value is only a marker for what was taken out."""
+    return isinstance(value, str) and len(value) < 80 and _MASK.match(value) is not None
+
+
+def name_of(value: Any) -> str | None:
+    text = identifier(value)
+    return None if text is None or is_masked(text) else text
+
+
+def word_of(value: Any) -> Any:
+    """A value for a field that stays visible in every bundle, unless it is prose."""
+    return value if isinstance(value, int) or (isinstance(value, str) and _WORD.fullmatch(value)) else None
+
+
+def count_of(value: Any) -> int | None:
+    return int(value) if type(value) in (int, str) and str(value).isdecimal() else None
+
+
+def parse_python(text: str) -> ast.expr | None:
+    """The syntax of a Python `repr`. Nothing in it is run."""
+    if len(text) > _LONGEST_PYTHON:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text.strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def literal(syntax: ast.expr | None) -> Any:
+    """A Python literal as JSON would hold it, or None."""
+    try:
+        return jsontext.loads(jsontext.dumps(ast.literal_eval(syntax)), spare_nesting=-8) if syntax else None
+    except (ValueError, TypeError, RecursionError):
+        return None
+
+
+def parsed(value: Any) -> Any:
+    value = jsontext.parse_embedded(value)
+    if isinstance(value, str) and value.startswith("{'"):
+        return literal(parse_python(value)) or value
+    return value
+
+
+def is_cut(value: Any) -> bool:
+    """For a value that has been through `parsed`."""
+    return isinstance(value, str) and value.lstrip().startswith(("{", "["))
+
+
+def is_damaged(given: Any) -> bool:
+    """Whether a call's `input` is there because its arguments were cut or masked."""
+    return isinstance(given, dict) or is_cut(given) or is_masked(given)
+
+
+def salvage(text: str) -> Any:
+    """What JSON that was cut short still holds in full, or None. Its last objects may lack members."""
+    closers: list[str] = []
+    end = depth = 0
+    for token in _TOKEN.finditer(text):
+        mark = token[0]
+        if mark in _CLOSERS:
+            closers.append(_CLOSERS[mark])
+        elif mark in "]}":
+            del closers[-1:]
+            end, depth = token.end(), len(closers)
+        elif mark == ",":
+            end, depth = token.start(), len(closers)
+    whole = jsontext.parse_embedded(text[:end] + "".join(reversed(closers[:depth])))
+    return None if isinstance(whole, str) else whole
+
+
+def arguments_of(value: Any) -> Object | None:
+    """Arguments by name, if all of them are there to be read."""
+    value = parsed(value)
+    return value if isinstance(value, dict) and not _holds_mask(value) else None
+
+
+def _holds_mask(value: Any) -> bool:
+    if isinstance(value, str):
+        return is_masked(value) or value.endswith(
+            ("[truncated]", "<truncated>", "(truncated)", "[TRUNCATED]")
+        )
+    return isinstance(value, (dict, list)) and any(
+        map(_holds_mask, value.values() if isinstance(value, dict) else value)
+    )
+
+
+def tool_input(value: Any) -> Object:
+    """A call's `arguments` or, where they are cut, masked or have no names, its `input` as it came."""
+    value = parsed(value)
+    found: Object = {}
+    if isinstance(value, dict) and "input_str" in value and "kwargs" in value:  # OpenLLMetry's LangChain
+        found["callId"] = member(value, "kwargs", "tool_call_id")
+        value = parsed(value.get("inputs") or member(value, "kwargs", "inputs") or value["input_str"])
+    elif (
+        isinstance(value, dict) and isinstance(value.get("kwargs"), dict) and value.keys() <= _CALL_SIGNATURE
+    ):
+        positional = value.get("args")
+        if positional and isinstance(positional, list):
+            return {"input": [*positional, *value["kwargs"].values()], "positional": True}
+        value = value["kwargs"]
+    arguments = arguments_of(value)
+    return found | ({"input": value} if arguments is None else {"arguments": arguments})
+
+
+def tool_output(value: Any) -> Object:
+    """A call's `result` and, where that is a serialised message, the `callId` and `error` in it."""
+    if value is None or is_masked(value):
+        return {}
+    whole = jsontext.parse_embedded(value) if not isinstance(value, str) or '"tool_' in value else None
+    if not isinstance(whole, dict):
+        return {"result": value}
+    if "raw_output" in whole and "tool_name" in whole:  # LlamaIndex
+        return {"result": whole["raw_output"], "error": "error" if whole.get("is_error") is True else None}
+    for message in (whole.get("data"), whole.get("kwargs"), member(whole, "output", "kwargs"), whole):
+        if isinstance(message, dict) and "tool_call_id" in message and "content" in message:
+            error = message["content"] or "error" if message.get("status") == "error" else None
+            return {"result": message["content"], "callId": message["tool_call_id"], "error": error}
+    return {"result": value}
+
+
+def member(value: Any, *path: str) -> Any:
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def loosely(value: Any) -> Hashable:
+    """A key under which a value equals its own text, since frameworks log either."""
+    value = jsontext.parse_embedded(value)
+    if isinstance(value, (dict, list)):
+        return jsontext.comparable(value)
+    text = str(value).strip('"')
+    if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", text):
+        return Decimal(text)
+    return text.lower() if text in ("True", "False") else text
