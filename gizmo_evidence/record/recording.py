@@ -18,8 +18,8 @@ from gizmo_evidence.jsontext import Object
 from gizmo_evidence.record import ties
 from gizmo_evidence.record.journal import Journal
 
-# The tools that are wrapped. Only of these can a run say that a refused call was not made.
-wrapped_tools: set[str | None] = set()
+# The wrapped tools, with their default arguments. Only of these can a run say that a call was not made.
+wrapped_tools: dict[str | None, Object] = {}
 
 
 @dataclass(slots=True, eq=False)
@@ -145,10 +145,11 @@ class Recording:
     def _add_blocked_calls(self) -> None:
         for tool, requests in self._requests.items():
             for request in requests.blocked() if tool in wrapped_tools else ():
-                last = request.decisions[-1]
+                last, given = request.decisions[-1], _arguments_in(request.decisions)
                 data = {
                     "toolName": last["data"]["toolName"],
-                    "arguments": _arguments_in(request.decisions) or None,
+                    # As the call would have had them, so that the audit can recognise a retry.
+                    "arguments": wrapped_tools[tool] | given if given else None,
                     "status": "blocked",
                 }
                 call = self._add(TOOL_CALL, data, self._causes[last["id"]])

@@ -114,7 +114,7 @@ class _Tool:
         if self._keywords is None and (unknown := self._omit - parameters.keys()):
             raise ValueError(f"`omit` names {min(unknown)!r}, which is no parameter of {self._name}")
         self._omit.update({"self", "cls"}.intersection(list(parameters)[:1]))
-        wrapped_tools.add(fold(self._name))
+        wrapped_tools[fold(self._name)] = self._copied(self._with_defaults(self._signature.bind_partial()))
 
     def start(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call:
         arguments = self._arguments(args, kwargs)
@@ -123,19 +123,18 @@ class _Tool:
             return _Call(here and scope.Scope(here.recording, here.recording.start_call(here.frame, data)))
 
     def _arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Object:
-        """The arguments by name, with their defaults."""
         try:
-            bound = self._signature.bind(*args, **kwargs)
+            return self._copied(self._with_defaults(self._signature.bind(*args, **kwargs)))
         except TypeError:
             # The function is about to raise this itself, or its decorator supplies what is lacking.
-            given = self._unbound(args, kwargs)
-        else:
-            bound.apply_defaults()
-            given = self._flattened(bound.arguments)
-        return {name: values.snapshot(value) for name, value in given.items() if name not in self._omit}
+            return self._copied(self._unbound(args, kwargs))
 
-    def _flattened(self, arguments: Object) -> Object:
-        named = dict(arguments)
+    def _copied(self, arguments: Object) -> Object:
+        return {name: values.snapshot(value) for name, value in arguments.items() if name not in self._omit}
+
+    def _with_defaults(self, bound: inspect.BoundArguments) -> Object:
+        bound.apply_defaults()
+        named = dict(bound.arguments)
         extra = named.pop(self._keywords, {}) if self._keywords else {}
         extra = {name: value for name, value in extra.items() if name not in self._omit}
         if self._keywords and not named.keys().isdisjoint(extra):

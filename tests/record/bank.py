@@ -8,7 +8,7 @@ import gizmo_evidence
 from gizmo_evidence import record
 from tests.reading import nodes_of, read
 
-CHECKED = "rules: [{id: checked, tools: [transfer], require: policy_check}]"
+CHECKED = "rules: [{id: checked, tools: [transfer*], require: policy_check}]"
 
 
 @record.tool

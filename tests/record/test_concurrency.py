@@ -46,7 +46,7 @@ def test_concurrent_runs_share_a_pool_through_bind(tmp_path):
 
 
 def test_interleaved_tasks_keep_to_their_own_runs(tmp_path):
-    @record.tool(name="transfer")
+    @record.tool
     async def slow_transfer(amount):
         await asyncio.sleep(0)
 
@@ -64,7 +64,7 @@ def test_interleaved_tasks_keep_to_their_own_runs(tmp_path):
     assert {source for run in runs_in(tmp_path) for source, _, _ in run.edges} == {"event-1"}
 
 
-@record.tool(name="transfer")
+@record.tool
 async def hanging_transfer(amount):
     await asyncio.Event().wait()
 
