@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from gizmo_evidence.graph.draft import Draft
-from gizmo_evidence.graph.model import DECISION_TYPES, EVENT, PRODUCED, REQUIRED, TOOL_CALL, TURN
+from gizmo_evidence.graph.model import DECISION_TYPES, PRODUCED, REQUIRED, TOOL_CALL, TURN
 from gizmo_evidence.jsontext import Object
 from gizmo_evidence.readers.base import Context, Fragment
 from gizmo_evidence.readers.otel import decisions, matching, requests, resumes
@@ -52,7 +52,8 @@ class _Writer:
             for step in tree.steps
         }
         for call in calls:
-            self._ids.update(dict.fromkeys(call.spans, self._ids[call.attempts[-1][0]]))
+            if call.attempts:
+                self._ids.update(dict.fromkeys(call.spans, self._ids[call.attempts[-1][0]]))
 
     def write(self) -> None:
         previous = None
@@ -66,7 +67,7 @@ class _Writer:
         nodes += map(self._call_node, self._calls)
         # The graph reports these as `duplicate-id`.
         for step, first in self._tree.impostors:
-            nodes.append(_Node(step.start, step, self._ids[first], EVENT, {"copy": step.data}, None))
+            nodes.append(_Node(step.start, step, self._ids[first], first.kind, {"copy": step.data}, None))
         for node in sorted(nodes, key=lambda node: (node.start, node.step.position)):
             time = _timestamp(node.start)
             self._draft.add(node.id, node.kind, node.data, time, parent=node.parent, origin=node.step.origin)

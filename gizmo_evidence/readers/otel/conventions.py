@@ -57,7 +57,7 @@ def kind_of(span: Span) -> str:
         return EVENT if summary or handoff_of(span) else TOOL_CALL
     if MODEL_CALL in meanings or any(label.endswith((".dogenerate", ".dostream")) for label in labels):
         # LlamaIndex gives a model's private helper methods the model's kind.
-        return EVENT if "._" in span.name and not prompts.has_flat_messages(span) else MODEL_CALL
+        return EVENT if "._" in span.name and not prompts.has_flat_input(span) else MODEL_CALL
     if decision := decision_in(attributes):
         return GUARDRAIL if decision == POLICY_CHECK and GUARDRAIL in meanings else decision
     if GUARDRAIL in meanings:
@@ -85,7 +85,7 @@ def _unlabelled(span: Span) -> str:
     named = "gen_ai.request.model" in attributes or "llm.model_name" in attributes
     if named and "embed" not in span.name.lower() and "agent" not in word.lower():
         return MODEL_CALL
-    return MODEL_CALL if span.dropped_attributes and prompts.has_flat_messages(span) else EVENT
+    return MODEL_CALL if span.dropped_attributes and prompts.has_flat_output(span) else EVENT
 
 
 def handoff_of(span: Span) -> str | None:

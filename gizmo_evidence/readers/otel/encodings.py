@@ -66,10 +66,10 @@ def _id(value: Any, digits: int) -> str | None:
 
 
 def _nanos(value: Any, unit: int = 1) -> int:
-    nanos = int(Decimal(value) if type(value) is str and not value.isdecimal() else value or 0) * unit
-    if not 0 <= nanos < _YEAR_2223:
+    number = Decimal(value or 0)
+    if not 0 <= number < _YEAR_2223 // unit:
         raise TraceError("a span's time is out of range; mend or remove the record")
-    return nanos
+    return int(number * unit)
 
 
 def _camel_case(value: Any) -> Any:

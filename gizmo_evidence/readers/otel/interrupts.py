@@ -11,6 +11,11 @@ from gizmo_evidence.readers.otel.model import Answer, Interrupt, Request, Span
 
 _INTERRUPT = re.compile(r"[\w.]*(Graph|Node)Interrupt\b|\(Interrupt\(")
 _DEFERRAL = re.compile(r"[\w.]*\b(ApprovalRequired|CallDeferred)\b")
+# What ADK answers in the place of a tool that has not been confirmed.
+_ADK_HOLDS = (
+    {"error": "This tool call requires confirmation, please approve or reject."},
+    {"error": "This tool call is rejected."},
+)
 # To `respond` is to answer in the tool's place, so the call is not let through.
 _APPROVED = {"approve": True, "accept": True, "edit": True, "reject": False, "respond": False}
 
@@ -28,6 +33,8 @@ def _raised(span: Span) -> list[tuple[str, str]]:
 
 
 def is_deferred(span: Span) -> bool:
+    if jsontext.parse_embedded(span.first("gcp.vertex.agent.tool_response")) in _ADK_HOLDS:
+        return True
     return "pydantic_ai.tool.deferral.name" in span.attributes or any(
         _DEFERRAL.match(kind) for kind, _ in _raised(span)
     )

@@ -28,12 +28,22 @@ def with_requests(tree: Tree, calls: list[Call], requests: list[Asked]) -> list[
     guessed = pairing.pair(lambda request: fold(request.name), in_time=True)
 
     left = pairing.unpaired_requests()
-    rivals = {(asked.model, fold(asked.request.name)) for asked in left}
-    if doubtful := sum((call.asked.model, call.name) in rivals for call in guessed if call.asked):
+    if doubtful := _count_doubtful(guessed, left):
         tree.doubt("tool spans that fit several requests, of which not all have a span", doubtful)
     _take_over_requests(calls, set(guessed))
     _notice_unseen_calls(tree, calls)
     return calls + [Call(_data(asked.request), asked=asked) for asked in left]
+
+
+def _count_doubtful(guessed: list[Call], left: list[Asked]) -> int:
+    rivals: defaultdict[Hashable, list[Request]] = defaultdict(list)
+    for asked in left:
+        rivals[asked.model, fold(asked.request.name)].append(asked.request)
+    return sum(
+        any(_fits(call, rival, bare=False) for rival in rivals[call.asked.model, call.name][:NEIGHBOURS])
+        for call in guessed
+        if call.asked
+    )
 
 
 def _data(request: Request) -> Object:

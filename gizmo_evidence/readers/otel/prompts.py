@@ -32,8 +32,12 @@ def is_message_event(name: str) -> bool:
     )
 
 
-def has_flat_messages(span: Span) -> bool:
-    return any(key.startswith(_FLAT_INPUTS + _FLAT_OUTPUTS) for key in span.attributes)
+def has_flat_input(span: Span) -> bool:
+    return any(key.startswith(_FLAT_INPUTS) for key in span.attributes)
+
+
+def has_flat_output(span: Span) -> bool:
+    return any(key.startswith(_FLAT_OUTPUTS) for key in span.attributes)
 
 
 def read_exchange(span: Span, note: Note) -> tuple[Exchange, str | None]:

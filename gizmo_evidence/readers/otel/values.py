@@ -12,8 +12,8 @@ from gizmo_evidence.graph.codec import identifier
 from gizmo_evidence.jsontext import Object
 
 _MASK = re.compile(
-    r"__REDACTED__|\bREDACTED\b|\*{3,}|\[Scrubbed due to |[\[<(](redacted|masked|filtered|elided|truncated)\b"
-    r"|[\[<(](Redacted|Masked|Filtered|Truncated|MASKED|TRUNCATED)\b|<not (specified|serializable)>"
+    r"__REDACTED__$|REDACTED$|\*{3,}|\[Scrubbed due to |<not (specified|serializable)>"
+    r"|[\[<](?i:redacted|masked|filtered|elided|truncated)"
 )
 _WORD = re.compile(r"[\w .:/@-]{1,64}")
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{},]', re.DOTALL)
