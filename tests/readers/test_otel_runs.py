@@ -167,6 +167,18 @@ def test_another_tool_inside_a_tool_is_another_call():
     assert judged([*outer, check(11, "c2", parent="at10"), tool(15, "c2", parent="at10")]) == "pass"
 
 
+def test_arguments_that_changed_on_the_way_in_are_the_inner_spans():
+    spans = [root(), check(5, arguments=PAYMENT), tool(10)]
+    assert judged([*spans, tool(11, parent="at10")]) == "pass"
+    assert judged([*spans, tool(11, arguments=OTHER, parent="at10")]) == "fail arguments-changed"
+
+
+def test_a_tool_name_makes_a_call_only_with_a_result():
+    attributes = {"gen_ai.operation.name": "use", "gen_ai.tool.name": "transfer_funds"}
+    assert statuses([root(), span("use", 10, attributes)]) == []
+    assert statuses([root(), span("use", 10, attributes | {"gen_ai.tool.call.result": "sent"})]) == ["ok"]
+
+
 def test_a_refusal_at_any_depth_blocks_its_call():
     spans = [root(), tool(10), span("hook", 11, parent="at10", length=3)]
     assert statuses([*spans, check(12, None, "deny", parent="at11")]) == ["blocked"]

@@ -12,6 +12,7 @@ from gizmo_evidence.jsontext import Object
 from gizmo_evidence.readers.otel.model import Step
 from gizmo_evidence.readers.otel.requests import NEIGHBOURS, Asked, exchange_of
 from gizmo_evidence.readers.otel.tree import Tree, in_order
+from gizmo_evidence.readers.otel.values import agree
 
 
 @dataclass(slots=True, eq=False)
@@ -60,9 +61,7 @@ def calls_of(tree: Tree, requests: list[Asked]) -> list[Call]:
     calls = []
     pauses = _Pauses(tree, requests)
     for attempt in _attempts(tree):
-        data: Object = {}
-        for step in reversed(attempt):
-            data |= step.data
+        data = _merged(attempt)
         call = pauses.continued_by(attempt[0], data)
         if call is None:
             calls.append(call := Call(data))
@@ -73,6 +72,17 @@ def calls_of(tree: Tree, requests: list[Asked]) -> list[Call]:
         if not call.ran:
             pauses.add(call)
     return calls
+
+
+def _merged(attempt: list[Step]) -> Object:
+    """What the outermost span says, unless other arguments reached the tool than were passed in."""
+    data: Object = {}
+    for step in reversed(attempt):
+        inner = data.get("arguments")
+        data |= step.data
+        if not agree(inner, data.get("arguments")):
+            data["arguments"] = inner
+    return data
 
 
 def _attempts(tree: Tree) -> list[list[Step]]:

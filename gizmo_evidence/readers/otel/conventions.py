@@ -62,6 +62,8 @@ def kind_of(span: Span) -> str:
         return GUARDRAIL if decision == POLICY_CHECK and GUARDRAIL in meanings else decision
     if GUARDRAIL in meanings:
         return GUARDRAIL
+    if "gen_ai.tool.call.result" in attributes:  # whatever its operation is called, a tool answered
+        return TOOL_CALL
     return EVENT if labels else _unlabelled(span)
 
 
@@ -80,7 +82,7 @@ def _unlabelled(span: Span) -> str:
         return APPROVAL
     if word in ("execute_tool", "ai.toolCall") or span.name == "running tool":
         return EVENT if span.name.endswith("(merged)") else TOOL_CALL
-    if span.dropped_attributes and span.first("tool.name", "gen_ai.tool.call.result"):
+    if span.dropped_attributes and "tool.name" in attributes:
         return TOOL_CALL
     named = "gen_ai.request.model" in attributes or "llm.model_name" in attributes
     if named and "embed" not in span.name.lower() and "agent" not in word.lower():

@@ -8,10 +8,10 @@ from gizmo_evidence.graph.model import APPROVAL, DECISION_TYPES
 from gizmo_evidence.graph.words import Stance, fold, stance_of_approval, stance_of_verdict
 from gizmo_evidence.jsontext import Object
 from gizmo_evidence.readers.otel.calls import Call
-from gizmo_evidence.readers.otel.matching import agree
 from gizmo_evidence.readers.otel.model import Step
 from gizmo_evidence.readers.otel.requests import NEIGHBOURS
 from gizmo_evidence.readers.otel.tree import Tree, in_order
+from gizmo_evidence.readers.otel.values import agree
 
 _GRANTS = frozenset({"approved", "approve", "granted", "allow", "allowed"})
 

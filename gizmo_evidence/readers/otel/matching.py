@@ -69,13 +69,6 @@ def _bare(call: Call) -> Object | None:
     return {str(place): value for place, value in enumerate(given if several else [given])}
 
 
-def agree(one: Object | None, other: Object | None) -> bool:
-    """Whether no argument differs. A tool fills in its defaults, so either may have more."""
-    if one is None or other is None:
-        return True
-    return all(values.loosely(one[name]) == values.loosely(other[name]) for name in one.keys() & other.keys())
-
-
 class _Pairing:
     def __init__(self, tree: Tree, calls: list[Call], requests: list[Asked]) -> None:
         self._calls = calls
@@ -125,7 +118,7 @@ def _fits(call: Call, request: Request, bare: bool) -> bool:
         return False
     given = call.data.get("input")
     if bare or given is None or values.is_damaged(given):
-        return bare or agree(call.data.get("arguments"), request.arguments)
+        return bare or values.agree(call.data.get("arguments"), request.arguments)
     # Values without names, of which the request must have no others.
     shown = set(map(values.loosely, (_bare(call) or {}).values()))
     return len(request.arguments or ()) != 1 or shown >= set(

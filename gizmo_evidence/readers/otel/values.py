@@ -160,3 +160,10 @@ def loosely(value: Any) -> Hashable:
     if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", text):
         return Decimal(text)
     return text.lower() if text in ("True", "False") else text
+
+
+def agree(one: Object | None, other: Object | None) -> bool:
+    """Whether no argument differs. A tool fills in its defaults, so either may have more."""
+    if one is None or other is None:
+        return True
+    return all(loosely(one[name]) == loosely(other[name]) for name in one.keys() & other.keys())
