@@ -1,7 +1,8 @@
 """JSON in which numbers keep every digit."""
 
 import json
-from collections.abc import Hashable
+import re
+from collections.abc import Hashable, Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -35,6 +36,7 @@ _STRICT_DECODER = json.JSONDecoder(parse_float=_decimal, parse_constant=str, obj
 _OPTIONS: Object = {"separators": (",", ":"), "check_circular": False, "namedtuple_as_object": False}
 _ENCODER = simplejson.JSONEncoder(ensure_ascii=False, **_OPTIONS)
 _SORTING_ENCODER = simplejson.JSONEncoder(sort_keys=True, **_OPTIONS)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _TOO_DEEP = f"values are nested more than {limits.NESTING} deep"
 
 
@@ -96,6 +98,15 @@ def encode(value: Any) -> bytes:
     return dumps(value).encode("utf-8", "backslashreplace")
 
 
+def encode_portably(value: Any) -> bytes:
+    """For signed text. jq stops at half an emoji even when it is escaped, so it is spelt out instead."""
+    text = dumps(value)
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return _SURROGATE.sub(lambda half: f"\\\\u{ord(half[0]):04x}", text).encode()
+
+
 def encode_sorted(value: Any) -> bytes:
     return _SORTING_ENCODER.encode(value).encode("ascii")
 
@@ -112,3 +123,25 @@ def comparable(value: Any) -> Hashable:
         return Decimal(repr(value))
     key: Hashable = value
     return key
+
+
+def leaves(value: Any) -> Iterator[str]:
+    """The texts and numbers in a value, as text."""
+    if isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)
+
+
+def texts_in(value: Any, decode: bool = True) -> Iterator[str]:
+    """Keys too. JSON text is also read decoded, since its escapes would hide a match."""
+    if isinstance(value, (dict, list)):
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from texts_in(item, decode)
+        return
+    yield from leaves(value)
+    if decode and isinstance(value, str) and "\\" in value:
+        decoded = parse_embedded(value)
+        if decoded is not value:
+            yield from texts_in(decoded, decode=False)

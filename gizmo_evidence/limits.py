@@ -14,7 +14,7 @@ EXPANSION_RATIO = 1000  # applies once a compressed file has grown past RECORD_B
 SUBJECTS = 1024
 SIGNATURES = 32
 MEMBER_BYTES = 8 * GIB - 1  # the most that a ustar header can state
-ENVELOPE_BYTES = 1 * MIB
+ENVELOPE_BYTES = 8 * MIB
 TIMESTAMP_BYTES = 64 * KIB
 
 # Policies, keys and trust files
@@ -23,3 +23,6 @@ POLICY_VALUES = 100_000  # counted with aliases expanded
 EXPRESSION_CHARACTERS = 4096
 EXPRESSION_ITERATIONS = 10_000  # fixed by the CEL library
 KEY_BYTES = 1 * MIB
+
+# Outside services
+SIGNER_SECONDS = 120

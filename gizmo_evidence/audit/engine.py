@@ -16,7 +16,7 @@ from gizmo_evidence.audit.results import PASSED, Result, Ruling, Tally
 from gizmo_evidence.audit.scene import Scene
 from gizmo_evidence.graph.content import WithheldError
 from gizmo_evidence.graph.dag import Dag
-from gizmo_evidence.graph.model import TOOL_CALL, Node, Run
+from gizmo_evidence.graph.model import NODE_TYPES, TOOL_CALL, Node, Run
 from gizmo_evidence.graph.words import Fate, fold
 from gizmo_evidence.policy import model
 from gizmo_evidence.policy.expressions import ExpressionError
@@ -52,7 +52,7 @@ class RunAudit:
 
     def count_into(self, tally: Tally) -> None:
         tally.runs += 1
-        tally.nodes.update([node.type for node in self.run.nodes])
+        tally.nodes.update([node.type if node.type in NODE_TYPES else "other" for node in self.run.nodes])
         tally.blocked_calls += list(self.scene.stated.values()).count(Fate.BLOCKED)
         tally.classified_calls += self.classified_calls
         for rule, _ in self.passes:

@@ -44,6 +44,7 @@ class Finding:
     line: int | None = None
     severity: str = "error"
     waiver: str | None = None
+    about: str | None = None  # for `not-exercised`, the rule
     steps: tuple[Step, ...] = ()
 
     @property
@@ -85,7 +86,7 @@ def word(result: Result, run: Run, show_values: bool = False) -> Finding:
         outcome=result.outcome.value,
         reason=ruling.reason,
         message=cut(f"{subject} {ruling.detail}", 1000),
-        fingerprint=fingerprint(result.rule, run.id, node and node.id, ruling.reason),
+        fingerprint=fingerprint(result.rule, run.id, node.id if node else None, ruling.reason),
         run=run.id,
         node=node.id if node else None,
         tool=tool,
@@ -129,19 +130,20 @@ def duplicate_run(run: str, origin: Origin) -> Finding:
     )
 
 
-def coverage_gaps(tally: Tally, policy: Policy) -> dict[str | None, Finding]:
-    """What only the whole input can show, by the rule concerned."""
-    gaps: dict[str | None, Finding] = {}
+def coverage_gaps(tally: Tally, policy: Policy) -> list[Finding]:
+    """What only the whole input can show."""
+    gaps = []
     for rule in policy.rules:
         if (checked := tally.checked(rule.id)) < rule.min_matches:
             message = (
-                f"the rule '{rule.id}' applied to {checked} nodes, and expects {rule.min_matches} or more"
+                f"the rule '{rule.id}' applied to {checked} node(s), and expects at least {rule.min_matches}"
             )
-            gaps[rule.id] = coverage_gap("not-exercised", rule.id, message)
-    if not (gaps or tally.classified_calls or tally.results.total()):
-        gaps[None] = coverage_gap("nothing-checked", None, "no rule applied to anything in the input")
-    return gaps
+            gaps.append(_gap("not-exercised", rule.id, message))
+    if gaps or tally.classified_calls or tally.results.total():
+        return gaps
+    return [_gap("nothing-checked", None, "no rule applied to anything in the input")]
 
 
-def coverage_gap(reason: str, rule: str | None, message: str) -> Finding:
-    return Finding(COVERAGE_RULE, "inconclusive", reason, message, fingerprint(COVERAGE_RULE, rule, reason))
+def _gap(reason: str, rule: str | None, message: str) -> Finding:
+    mark = fingerprint(COVERAGE_RULE, rule, reason)
+    return Finding(COVERAGE_RULE, "inconclusive", reason, message, mark, about=rule)

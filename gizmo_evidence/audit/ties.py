@@ -135,10 +135,10 @@ class Ties:
                         if known[node] in free and known[node].fits(call, tool):
                             self._tie(known[node], call, link)
 
-    def _by_check(self, approvals: list[Decision]) -> None:
+    def _by_check(self, decisions: list[Decision]) -> None:
         """Step 3."""
         joined: defaultdict[Decision, list[Decision]] = defaultdict(list)
-        for approval in approvals:
+        for approval in decisions:
             for check in self._joined_checks(approval):
                 joined[check].append(approval)
         for call, tool in self._tools.items():

@@ -18,13 +18,15 @@ class WithheldError(Exception):
 class Sealed:
     """Stands in `data` for a value that is withheld. Subclasses may hold one."""
 
-    __slots__ = ()
+    __slots__ = ("commitment",)
+
+    def __init__(self, commitment: str) -> None:
+        self.commitment = commitment
 
     def open(self) -> Any:
         raise WithheldError
 
 
-WITHHELD = Sealed()
 WITHHELD_TEXT = "[withheld]"
 
 

@@ -1,10 +1,8 @@
 """`trusted_arguments`: a value that a tool returned must also have come from the user."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 from gizmo_evidence import jsontext
 from gizmo_evidence.audit.demands.base import Judge
@@ -44,7 +42,12 @@ class TrustedArgumentsJudge(Judge[TrustedArguments]):
         if not isinstance(arguments, dict):
             raise ExpressionError("its arguments were not recorded as an object")
         names = [name for name in self.demand.names if name in arguments]
-        return [(name, text) for name in names for text in _leaves(reveal(arguments[name])) if text.strip()]
+        return [
+            (name, text)
+            for name in names
+            for text in jsontext.leaves(reveal(arguments[name]))
+            if text.strip()
+        ]
 
     @cached_property
     def _values(self) -> set[str]:
@@ -96,7 +99,7 @@ class _Texts:
             found: set[str | None] = set()
             for name in fields:
                 try:
-                    for text in _searchable(field(node, name)):
+                    for text in jsontext.texts_in(field(node, name)):
                         found.update(_occurring(values, lengths, text))
                 except WithheldError:
                     found.add(None)
@@ -123,24 +126,3 @@ def _occurring(values: set[str], lengths: set[int], text: str) -> set[str]:
     if len(values) <= _SEARCHES_PER_SLICING * len(lengths):
         return {value for value in values if value in text}
     return values.intersection(text[i : i + n] for n in lengths for i in range(len(text) - n + 1))
-
-
-def _leaves(value: Any) -> Iterator[str]:
-    if isinstance(value, (dict, list)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
-    elif value is not None and not isinstance(value, bool):
-        yield str(value)
-
-
-def _searchable(value: Any, decode: bool = True) -> Iterator[str]:
-    """Every text in a value. JSON text is also read decoded, since its escapes would hide a match."""
-    if isinstance(value, (dict, list)):
-        for item in [*value, *value.values()] if isinstance(value, dict) else value:
-            yield from _searchable(item, decode)
-        return
-    yield from _leaves(value)
-    if decode and isinstance(value, str) and "\\" in value:
-        decoded = jsontext.parse_embedded(value)
-        if decoded is not value:
-            yield from _searchable(decoded, decode=False)

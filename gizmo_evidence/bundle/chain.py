@@ -1,0 +1,48 @@
+"""Whether some verified bundles make one unbroken chain of periods."""
+
+from itertools import pairwise
+
+from gizmo_evidence.bundle.statement import Heading
+from gizmo_evidence.bundle.verify import VerifiedBundle
+from gizmo_evidence.errors import BundleError
+from gizmo_evidence.graph.clock import to_iso
+
+
+def check_chain(bundles: list[VerifiedBundle]) -> list[VerifiedBundle]:
+    """The bundles, earliest first. The first may name an earlier one that is not given."""
+    distinct = {bundle.id: bundle for bundle in bundles}.values()
+    chain = sorted(distinct, key=_start)
+    for before, after in pairwise(chain):
+        earlier, later = before.statement.heading, after.statement.heading
+        problem = link_problem(earlier, later, before.location, after.location)
+        if not problem and later.previous is None:
+            problem = f"{after.location} names no previous bundle; it was exported without --previous"
+        if not problem and later.previous != before.id:
+            problem = (
+                f"a period was swapped: {after.location} follows the bundle {later.previous}, "
+                f"but {before.location} is {before.id}"
+            )
+        if problem:
+            raise BundleError("chain", problem)
+    return chain
+
+
+def _start(bundle: VerifiedBundle) -> float:
+    since = bundle.statement.heading.period.since
+    return float("-inf") if since is None else since
+
+
+def link_problem(earlier: Heading, later: Heading, earlier_name: str, later_name: str) -> str | None:
+    """Why one period cannot follow another."""
+    end, start = earlier.period.until, later.period.since
+    if earlier.stream != later.stream:
+        streams = [f"the stream {h.stream!r}" if h.stream else "no stream" for h in (earlier, later)]
+        return f"{earlier_name} is of {streams[0]}, and {later_name} of {streams[1]}"
+    if end is None or start is None:
+        lacking = f"{earlier_name} has no --until" if end is None else f"{later_name} has no --since"
+        return f"{lacking}, so the periods cannot be shown to meet"
+    if end < start:
+        return f"there is a gap from {to_iso(end)} until {to_iso(start)}, between {earlier_name} and {later_name}"
+    if end > start:
+        return f"there is an overlap: {later_name} begins at {to_iso(start)}, and {earlier_name} ends at {to_iso(end)}"
+    return None

@@ -1,0 +1,139 @@
+"""Ed25519 and P-256 keys, as PEM or OpenSSH text, from a file or an environment variable."""
+
+import base64
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519
+from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat, PublicFormat
+
+from gizmo_evidence import limits
+from gizmo_evidence.errors import SigningKeyError
+
+_ECDSA = ec.ECDSA(hashes.SHA256())
+_FROM_ENVIRONMENT = "env:"
+_MAKE_ONE = "`gizmo-evidence keygen NAME` makes a pair"
+
+
+@dataclass(frozen=True, slots=True)
+class PublicKey:
+    key: ed25519.Ed25519PublicKey | ec.EllipticCurvePublicKey
+
+    @property
+    def fingerprint(self) -> str:
+        """As `ssh-keygen -l` prints it."""
+        blob = base64.b64decode(self.key.public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).split()[1])
+        return "SHA256:" + base64.b64encode(hashlib.sha256(blob).digest()).decode().rstrip("=")
+
+    def pem(self) -> bytes:
+        return self.key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+
+    def signed(self, message: bytes, signature: bytes) -> bool:
+        try:
+            if isinstance(self.key, ed25519.Ed25519PublicKey):
+                self.key.verify(signature, message)
+            else:
+                self.key.verify(signature, message, _ECDSA)
+        except InvalidSignature:
+            return False
+        return True
+
+
+@dataclass(frozen=True, slots=True)
+class PrivateKey:
+    key: ed25519.Ed25519PrivateKey | ec.EllipticCurvePrivateKey = field(repr=False)
+
+    @classmethod
+    def generate(cls, p256: bool = False) -> "PrivateKey":
+        return cls(ec.generate_private_key(ec.SECP256R1()) if p256 else ed25519.Ed25519PrivateKey.generate())
+
+    @property
+    def public(self) -> PublicKey:
+        return PublicKey(self.key.public_key())
+
+    def pem(self, passphrase: bytes | None = None) -> bytes:
+        locked = serialization.BestAvailableEncryption(passphrase) if passphrase else None
+        return self.key.private_bytes(
+            Encoding.PEM, PrivateFormat.PKCS8, locked or serialization.NoEncryption()
+        )
+
+    def sign(self, message: bytes) -> bytes:
+        if isinstance(self.key, ed25519.Ed25519PrivateKey):
+            return self.key.sign(message)
+        return self.key.sign(message, _ECDSA)
+
+
+def key_text(location: str) -> str:
+    """`location` is a path, or env:NAME."""
+    if "PRIVATE KEY" in location or "\n" in location or len(location) > 1000:
+        # Do not quote it: this message goes to a CI log.
+        raise SigningKeyError("a key was given in place of its path; give a path, or env:NAME")
+    if location.startswith(_FROM_ENVIRONMENT):
+        if not (text := os.environ.get(location.removeprefix(_FROM_ENVIRONMENT))):
+            raise SigningKeyError(f"{location}: the variable is not set, or is empty")
+        return text.replace("\\n", "\n")  # some secret stores hold one line only
+    try:
+        with open(location, "rb") as file:
+            data = file.read(limits.KEY_BYTES)
+    except OSError as error:
+        raise SigningKeyError(f"{location}: the key cannot be read ({error.strerror}); {_MAKE_ONE}") from None
+    return data.decode(json.detect_encoding(data), "replace")
+
+
+def _tidy(text: str) -> bytes:
+    return "".join(f"{line.strip()}\n" for line in text.splitlines() if line.strip()).encode(
+        "ascii", "replace"
+    )
+
+
+def load_public_key(location: str) -> PublicKey:
+    return parse_public_key(key_text(location), location)
+
+
+def parse_public_key(text: str, name: str) -> PublicKey:
+    data = _tidy(text)
+    if b"PRIVATE KEY" in data:
+        raise SigningKeyError(f"{name}: this is a private key; give its public half, usually NAME.pub")
+    is_pem = b"-----BEGIN" in data
+    if (data.count(b"-----BEGIN") if is_pem else data.count(b"\n")) > 1:
+        raise SigningKeyError(f"{name}: this is not one public key; give each key in a file of its own")
+    try:
+        key = serialization.load_pem_public_key(data) if is_pem else serialization.load_ssh_public_key(data)
+    except (ValueError, UnsupportedAlgorithm, NotImplementedError):
+        raise SigningKeyError(f"{name}: this is no public key in PEM or OpenSSH form; {_MAKE_ONE}") from None
+    return PublicKey(_supported(key, name))
+
+
+def load_private_key(location: str, passphrase: Callable[[], bytes | None]) -> PrivateKey:
+    """`passphrase` is asked only for a key that is encrypted."""
+    text = key_text(location)
+    # The headers of a traditional encrypted key end at a blank line.
+    data = text.encode("ascii", "replace") if "DEK-Info" in text else _tidy(text)
+    if b"PRIVATE KEY" not in data:
+        found = "a public key" if b"PUBLIC KEY" in data or data.startswith((b"ssh-", b"ecdsa-")) else "no key"
+        raise SigningKeyError(f"{location}: this is {found}; signing needs a private one, as PEM or OpenSSH")
+    load = serialization.load_ssh_private_key if b"OPENSSH" in data else serialization.load_pem_private_key
+    try:
+        return PrivateKey(_supported(load(data, None), location))
+    except (TypeError, ValueError, UnsupportedAlgorithm, NotImplementedError) as error:
+        if not isinstance(error, TypeError) and "password" not in str(error):
+            raise SigningKeyError(f"{location}: the private key is damaged, or of an unknown kind") from None
+    if not (secret := passphrase()):
+        raise SigningKeyError(f"{location}: the key is encrypted; set GIZMO_EVIDENCE_PASSPHRASE")
+    try:
+        return PrivateKey(_supported(load(data, secret), location))
+    except (ValueError, UnsupportedAlgorithm):
+        raise SigningKeyError(f"{location}: the passphrase is wrong, or the key is damaged") from None
+
+
+def _supported(key: Any, name: str) -> Any:
+    is_ed25519 = isinstance(key, (ed25519.Ed25519PublicKey, ed25519.Ed25519PrivateKey))
+    if is_ed25519 or isinstance(getattr(key, "curve", None), ec.SECP256R1):
+        return key
+    raise SigningKeyError(f"{name}: only Ed25519 and P-256 keys are used; {_MAKE_ONE}")

@@ -1,0 +1,107 @@
+"""Finding where a value that was withheld in one place still occurs in another."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from gizmo_evidence import jsontext
+from gizmo_evidence.bundle import POLICY
+from gizmo_evidence.bundle.reader import Batch, BundleReader
+from gizmo_evidence.bundle.sealing import fields_of, parse_line, value_of
+from gizmo_evidence.jsontext import Object
+
+_WORD = re.compile(r"\w+")
+_SHORTEST_VALUE = 3  # shorter ones, such as "ok", occur everywhere and tell nothing
+_LONGEST_VALUE = 200  # a longer one is recognised by its start
+_VALUES_SEARCHED = 100_000
+_VALUES_PER_WORD = 64
+_PLACES_LISTED = 200
+
+
+def plain(text: str) -> str:
+    """Text as it is searched: without regard to letter case, or to how accents are encoded."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+@dataclass(slots=True)
+class Leftover:
+    place: str  # a field's path, or a kind of visible text
+    can_be_withheld: bool
+    run: str | None  # of the first occurrence
+    node: str | None
+    count: int = 0
+
+
+class WithheldValues:
+    """Each value is filed under its longest word, so that a text is searched in one pass."""
+
+    def __init__(self, texts: list[str]) -> None:
+        self._texts = texts
+        self._by_word: dict[str, tuple[str, ...]] = {}
+        self._size = 0
+        self.not_searched = 0
+
+    def add(self, line: bytes) -> None:
+        if self._size >= _VALUES_SEARCHED:
+            self.not_searched += 1
+            return
+        for leaf in jsontext.leaves(jsontext.parse_embedded(value_of(line))):
+            words = _WORD.findall(text := plain(leaf[:_LONGEST_VALUE]))
+            if len(text) < _SHORTEST_VALUE or not words:
+                continue
+            # The last word of a long value may be cut in two.
+            word = max(words[:-1] or words if len(leaf) > _LONGEST_VALUE else words, key=len)
+            filed = self._by_word.get(word, ())
+            if text in filed:
+                continue
+            if len(filed) < _VALUES_PER_WORD and self._size < _VALUES_SEARCHED:
+                self._by_word[word] = (*filed, text)
+                self._size += 1
+            else:
+                self.not_searched += 1
+
+    def leftovers_in(self, reader: BundleReader) -> list[Leftover]:
+        found: dict[str, Leftover] = {}
+        for place, can_be_withheld, run, node, value in _everything_readable(reader):
+            if self._occurs_in(value) and (place in found or len(found) < _PLACES_LISTED):
+                found.setdefault(place, Leftover(place, can_be_withheld, run, node)).count += 1
+        return sorted(found.values(), key=lambda leftover: (leftover.can_be_withheld, -leftover.count))
+
+    def _occurs_in(self, value: Any) -> bool:
+        text = plain("\0".join(jsontext.texts_in(value)))
+        words = self._by_word.keys() & _WORD.findall(text)
+        return any(one in text for one in chain(self._texts, *(self._by_word[word] for word in words)))
+
+
+_Readable = tuple[str, bool, str | None, str | None, Any]
+
+
+def _everything_readable(reader: BundleReader) -> Iterator[_Readable]:
+    heading, policy = reader.statement.heading, reader.policy().source
+    yield "the labels or stream", False, None, None, [heading.stream, heading.labels]
+    yield POLICY, False, None, None, policy.decode("utf-8", "ignore").replace("\0", "")
+    for batch in chain(reader.sources(), reader.runs()):
+        for line in batch.lines():
+            yield from _readable_in(parse_line(line, batch.member), batch)
+
+
+def _readable_in(record: Object, batch: Batch) -> Iterator[_Readable]:
+    run, fields = record.get("runId"), list(fields_of(record))
+    for path, node, commitment in fields:
+        if line := batch.content.get(commitment):
+            yield path, True, run, node, value_of(line)
+    if run is not None:
+        nodes = record.get("nodes", ())
+        words = [value for node in nodes for value in node.get("data", {}).values() if type(value) is str]
+        yield (
+            "run or node ids",
+            False,
+            run,
+            None,
+            "\0".join([str(run), *(str(node.get("id")) for node in nodes)]),
+        )
+        yield "structural fields", False, run, None, "\0".join(set(words))
+        yield "field names", False, run, None, "\0".join({field.path.partition(".")[2] for field in fields})

@@ -1,0 +1,178 @@
+"""Withholding content from a bundle. It needs no key, since content is bound only by commitments."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import IO, Any
+
+from gizmo_evidence import jsontext
+from gizmo_evidence.audit.engine import audit_run
+from gizmo_evidence.bundle.leftovers import Leftover, WithheldValues, plain
+from gizmo_evidence.bundle.reader import Batch, BundleReader, unmatched_content
+from gizmo_evidence.bundle.rewrite import Scratch, rewrite
+from gizmo_evidence.bundle.sealing import (
+    STRUCTURAL_NUMBERS,
+    STRUCTURAL_WORDS,
+    fields_of,
+    parse_line,
+    unseal,
+    value_of,
+)
+from gizmo_evidence.errors import UsageError, did_you_mean
+from gizmo_evidence.graph.content import Sealed, WithheldError
+from gizmo_evidence.graph.model import Origin
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.policy.model import Policy
+
+_PATHS_COUNTED = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Redaction:
+    """What to withhold: a field goes if any one of these says so."""
+
+    fields: tuple[str, ...] = ()
+    values: tuple[str, ...] = ()
+    keep_runs: frozenset[str] = frozenset()
+    drop_runs: frozenset[str] = frozenset()
+    minimal: bool = False
+
+    def __post_init__(self) -> None:
+        if not all(text.strip() for text in (*self.fields, *self.values)):
+            raise UsageError("--field and --value need some text; is a variable unset?")
+        if both := self.keep_runs & self.drop_runs:
+            raise UsageError(f"the run '{min(both)}' is given to both --keep-run and --drop-run")
+
+    def __bool__(self) -> bool:
+        return bool(self.fields or self.values or self.keep_runs or self.drop_runs or self.minimal)
+
+
+@dataclass(slots=True)
+class Redacted:
+    id: str
+    # Counts of fields, by path.
+    withheld: Counter[str] = field(default_factory=Counter)
+    kept: Counter[str] = field(default_factory=Counter)
+    already_withheld: int = 0
+    # A sentence for each --field that names nothing in the bundle.
+    unknown_fields: list[str] = field(default_factory=list)
+    values_not_found: int = 0
+    leftovers: list[Leftover] = field(default_factory=list)
+    values_not_searched: int = 0
+
+
+def redact(source: IO[bytes], redaction: Redaction, file: IO[bytes], scratch: Scratch) -> Redacted:
+    reader = BundleReader(source)
+    policy = reader.policy()
+    censor = _Censor(
+        redaction, policy, reader.statement.heading.exported_at.date(), Redacted(reader.envelope.id)
+    )
+    rewrite(reader, reader.envelope, policy, censor.keep, file, scratch)
+    redacted = censor.finish()
+    file.seek(0)
+    redacted.leftovers = censor.values.leftovers_in(BundleReader(file))
+    return redacted
+
+
+class _Watched(Sealed):
+    """Notes that the replay read it."""
+
+    __slots__ = ("_line", "_read", "_value")
+
+    def __init__(self, commitment: str, line: bytes | None, read: set[str]) -> None:
+        self.commitment, self._line, self._read = commitment, line, read
+
+    def open(self) -> Any:
+        if self._line is None:
+            raise WithheldError
+        if not hasattr(self, "_value"):
+            self._value = value_of(self._line)
+            self._read.add(self.commitment)
+        return self._value
+
+
+class _Censor:
+    def __init__(self, redaction: Redaction, policy: Policy, today: date, redacted: Redacted) -> None:
+        self._redaction = redaction
+        self._policy = policy
+        self._today = today
+        self._redacted = redacted
+        self._texts = [plain(value) for value in redaction.values]
+        self._unseen_texts = set(self._texts)
+        self._unseen_runs = set(redaction.keep_runs | redaction.drop_runs)
+        self._unseen_fields = set(redaction.fields)
+        self._names = cache(self._is_named)
+        self.values = WithheldValues(self._texts)
+
+    def keep(self, batch: Batch) -> list[bytes]:
+        unused, kept = dict(batch.content), []
+        for record in (parse_line(line, batch.member) for line in batch.lines()):
+            fields, run = list(fields_of(record)), str(record["runId"]) if "runId" in record else None
+            self._unseen_runs.discard(run or "")
+            wanted = self._redaction.keep_runs
+            dropped = run in self._redaction.drop_runs or bool(wanted and run not in wanted)
+            needed = self._read_by_replay(record, batch) if self._redaction.minimal else None
+            for path, _, commitment in fields:
+                named, line = self._names(path), unused.pop(commitment, None)
+                if line is None:
+                    self._redacted.already_withheld += 1
+                elif self._holds_a_text(line) | named | dropped or not (
+                    needed is None or commitment in needed
+                ):
+                    _count(self._redacted.withheld, path)
+                    self.values.add(line)
+                else:
+                    _count(self._redacted.kept, path)
+                    kept.append(line)
+        if unused:
+            raise unmatched_content(batch.member)
+        return kept
+
+    def finish(self) -> Redacted:
+        if self._unseen_runs:
+            raise UsageError(f"the bundle has no run '{min(self._unseen_runs)}'; nothing was written")
+        redacted = self._redacted
+        for path in sorted(self._unseen_fields):
+            if path.removeprefix("data.") in STRUCTURAL_WORDS | STRUCTURAL_NUMBERS:
+                redacted.unknown_fields.append(f"'{path}' is structural, and cannot be withheld.")
+            else:
+                hint = did_you_mean(path, [*redacted.kept, *redacted.withheld])
+                redacted.unknown_fields.append(f"No content field is called '{path}'.{hint}")
+        redacted.values_not_found = len(self._unseen_texts)
+        redacted.values_not_searched = self.values.not_searched
+        return redacted
+
+    def _is_named(self, path: str) -> bool:
+        """A path also names what lies under it, and the field that it lies in."""
+        path, naming = path.casefold(), set()
+        for given in self._redaction.fields:
+            pattern = given.strip().casefold()
+            for one in {pattern, pattern.removeprefix("data.").replace("args.", "arguments.", 1)}:
+                if f"{path}.".startswith(f"{one}.") or one.startswith(f"{path}.") or fnmatchcase(path, one):
+                    naming.add(given)
+        self._unseen_fields -= naming
+        return bool(naming)
+
+    def _holds_a_text(self, line: bytes) -> bool:
+        if not self._texts:
+            return False
+        value = value_of(line)
+        whole = plain("\0".join([*jsontext.texts_in(value), jsontext.dumps(value)]))
+        found = {text for text in self._texts if text in whole}
+        self._unseen_texts -= found
+        return bool(found)
+
+    def _read_by_replay(self, record: Object, batch: Batch) -> set[str]:
+        read: set[str] = set()
+        if "runId" in record:
+            run = unseal(
+                record, Origin(batch.member, 0), lambda one: _Watched(one, batch.content.get(one), read)
+            )
+            audit_run(run, self._policy, self._today)
+        return read
+
+
+def _count(counts: Counter[str], path: str) -> None:
+    counts[path if path in counts or len(counts) < _PATHS_COUNTED else "(other fields)"] += 1

@@ -1,0 +1,80 @@
+"""Which trusted keys signed a bundle, and whether each was valid when it did."""
+
+import hashlib
+from datetime import datetime
+from typing import NamedTuple
+
+from gizmo_evidence.bundle.envelope import Envelope
+from gizmo_evidence.bundle.statement import Heading
+from gizmo_evidence.bundle.trust import Trust, TrustedKey
+from gizmo_evidence.errors import BundleError
+
+
+class Signatory(NamedTuple):
+    fingerprint: str
+    name: str | None
+    # When an authority that the verifier trusts saw the signature.
+    timestamp: datetime | None
+    has_token: bool
+    # For a key with dates: "timestamp" or "export time", which is only the signer's claim.
+    validity_rests_on: str | None
+
+
+def trusted_signatures(envelope: Envelope, trust: Trust) -> list[tuple[TrustedKey, int]]:
+    """Each trusted key that signed, with the index of its signature."""
+    found = [(trusted, index) for trusted in trust.keys for index in envelope.signatures_by(trusted.key)]
+    signers = len({trusted.key.fingerprint for trusted, _ in found})
+    if not signers:
+        cause = "no key that you trust signed it; it was changed after signing, or signed by someone else"
+        raise BundleError("signature", cause)
+    if signers < trust.threshold:
+        raise BundleError("signature", f"{signers} of the {trust.threshold} trusted keys needed signed it")
+    return found
+
+
+def dated(
+    signatures: list[tuple[TrustedKey, int]],
+    envelope: Envelope,
+    tokens: dict[int, bytes],
+    heading: Heading,
+    trust: Trust,
+) -> tuple[Signatory, ...]:
+    """Keys are counted, not signatures: anyone can make a second valid P-256 signature from a first."""
+    times = _times(envelope, tokens, trust)
+    signatories: dict[str, Signatory] = {}
+    refusal = BundleError("signature", "too few trusted keys signed it")
+    for trusted, index in sorted(signatures, key=lambda found: found[1] not in times):
+        stamped, label = times.get(index), trusted.name or trusted.key.fingerprint
+        basis = "timestamp" if stamped else "export time"
+        if trust.require_timestamp and not stamped:
+            refusal = BundleError(
+                "timestamp", f"the signature of {label} has no timestamp from a trusted root"
+            )
+        elif not trusted.valid_at(moment := stamped or heading.exported_at):
+            refusal = BundleError(
+                "validity", f"the key {label} was not valid at the {basis}, {moment:%F %T} UTC"
+            )
+        else:
+            rests_on = basis if trusted.is_dated else None
+            signatory = Signatory(trusted.key.fingerprint, trusted.name, stamped, index in tokens, rests_on)
+            signatories.setdefault(signatory.fingerprint, signatory)
+    if len(signatories) < trust.threshold:
+        raise refusal
+    return tuple(signatories.values())
+
+
+def _times(envelope: Envelope, tokens: dict[int, bytes], trust: Trust) -> dict[int, datetime]:
+    for index, token in tokens.items():
+        value = envelope.signatures[index].value
+        # This much can be seen without the optional library: the token holds its signature's digest.
+        if not any(hashlib.new(name, value).digest() in token for name in ("sha256", "sha384", "sha512")):
+            raise BundleError("timestamp", f"the token of signature {index} is not over that signature")
+    if not (tokens and trust.timestamp_roots):
+        return {}
+    from gizmo_evidence.bundle import timestamps
+
+    checked = {
+        index: timestamps.check(token, envelope.signatures[index].value, trust.timestamp_roots)
+        for index, token in tokens.items()
+    }
+    return {index: moment for index, moment in checked.items() if moment}

@@ -1,0 +1,182 @@
+"""Writing a bundle. Workers seal and compress runs; only the coordinator holds the key."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import date
+from typing import IO
+
+import zstandard
+
+from gizmo_evidence import bundle, jsontext, limits
+from gizmo_evidence.audit.engine import audit_run
+from gizmo_evidence.audit.results import Result, Tally
+from gizmo_evidence.bundle.archive import ArchiveWriter, Spool
+from gizmo_evidence.bundle.envelope import Envelope
+from gizmo_evidence.bundle.sealing import Sealer
+from gizmo_evidence.bundle.signers import Signer
+from gizmo_evidence.bundle.statement import Heading, Statement, counts_of
+from gizmo_evidence.compression import zstd_frame
+from gizmo_evidence.errors import UsageError
+from gizmo_evidence.graph.model import Run
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.policy.model import Policy
+
+# Members start small, so that a verifier holds little, and double so that 1,024 hold a billion nodes.
+_FIRST_MEMBER_BYTES = 8 * limits.MIB
+_LARGEST_MEMBER_BYTES = 4 * limits.GIB
+_MEMBERS_PER_DOUBLING = 80
+_LINES_PER_FRAME = 2000
+
+Timestamper = Callable[[bytes], bytes]  # a signature to its RFC 3161 token
+
+
+@dataclass(slots=True)
+class SealedRuns:
+    """One shard's part of a bundle."""
+
+    tally: Tally = field(default_factory=Tally)
+    runs_frame: bytes = b""
+    content_frame: bytes = b""
+    content_size: int = 0
+    fields: int = 0
+    longest_line: int = 0
+
+
+def stored_finding(result: Result) -> Object:
+    node = result.node.id if result.node else None
+    return {
+        "rule": result.rule,
+        "node": node,
+        "outcome": result.outcome.value,
+        "reason": result.ruling.reason,
+    }
+
+
+def seal_runs(policy: Policy, today: date, runs: Iterable[Run]) -> SealedRuns:
+    sealed, sealer, lines = SealedRuns(), Sealer(), []
+    for run in runs:
+        audit = audit_run(run, policy, today)
+        audit.count_into(sealed.tally)
+        first = len(sealer.lines)
+        record = sealer.seal(run)
+        record["findings"] = [stored_finding(result) for result in audit.results]
+        lines.append(jsontext.encode_portably(record))
+        sealed.longest_line = max(sealed.longest_line, len(lines[-1]), *map(len, sealer.lines[first:]))
+        if sealed.longest_line > limits.RECORD_BYTES:
+            where = f"{run.origin.source}:{run.origin.line}"
+            raise UsageError(f"{where}: this run is too large for a bundle; write it as several runs")
+    content = join_lines(sealer.lines)
+    sealed.runs_frame, sealed.content_frame = zstd_frame(join_lines(lines)), zstd_frame(content)
+    sealed.content_size, sealed.fields = len(content), len(sealer.lines)
+    return sealed
+
+
+def join_lines(lines: Iterable[bytes]) -> bytes:
+    return b"\n".join([*lines, b""])
+
+
+def put_head(
+    archive: ArchiveWriter, envelope: Envelope, timestamps: dict[int, bytes], policy: Policy
+) -> None:
+    archive.put(bundle.ENVELOPE, envelope.encode())
+    for index, token in sorted(timestamps.items()):
+        archive.put(bundle.timestamp_member(index), token)
+    archive.put(bundle.POLICY, policy.source)
+
+
+class BundleWriter:
+    """The envelope comes first and is known last, so everything else waits in scratch files."""
+
+    def __init__(self, policy: Policy, scratch: Callable[[], IO[bytes]]) -> None:
+        self._policy = policy
+        self._scratch = scratch
+        self._body = scratch()
+        self._runs, self._content = Spool(scratch()), Spool(scratch())
+        self._sources, self._sources_content = Spool(scratch()), Spool(scratch())
+        self._findings = Spool(scratch())
+        self._run_digests: list[str] = []
+        self._fields = 0
+        self._longest_line = 0
+        self._largest_member = 0
+
+    def add_runs(self, sealed: SealedRuns) -> None:
+        self._runs.add(zstandard.decompress(sealed.runs_frame), sealed.runs_frame)
+        self._content.add_unsigned(sealed.content_size, sealed.content_frame)
+        self._fields += sealed.fields
+        self._longest_line = max(self._longest_line, sealed.longest_line)
+        doublings = len(self._run_digests) // _MEMBERS_PER_DOUBLING
+        full = min(_FIRST_MEMBER_BYTES << doublings, _LARGEST_MEMBER_BYTES)
+        if self._runs.size >= full or self._content.size >= _LARGEST_MEMBER_BYTES:
+            self._close_member()
+
+    def add_sources(self, sources: Iterable[tuple[Object, Object]]) -> None:
+        """Each source's visible fields, and its content."""
+        sealer = Sealer()
+        records = ({**visible, "content": sealer.commit_each(content)} for visible, content in sources)
+        self._add_lines(self._sources, map(jsontext.encode_portably, records))
+        self._add_lines(self._sources_content, sealer.lines)
+        self._fields += len(sealer.lines)
+
+    def add_findings(self, findings: Iterable[Object]) -> None:
+        self._add_lines(self._findings, map(jsontext.encode_portably, findings))
+
+    def finish(
+        self,
+        file: IO[bytes],
+        heading: Heading,
+        tally: Tally,
+        left_out: dict[str, int],
+        signer: Signer,
+        timestamper: Timestamper | None,
+    ) -> tuple[str, Statement]:
+        """Sign, and write the bundle to `file`. Returns its id and its statement."""
+        if self._runs.size:
+            self._close_member()
+        subjects = {
+            bundle.POLICY: self._policy.digest,
+            bundle.SOURCES: self._sources.sha256.hexdigest(),
+            **{bundle.runs_member(number): digest for number, digest in enumerate(self._run_digests)},
+            bundle.FINDINGS: self._findings.sha256.hexdigest(),
+        }
+        largest = max(self._largest_member, self._sources.size, self._findings.size)
+        counts = counts_of(tally, self._policy, self._fields)
+        bounds = _rounded_up(largest), _rounded_up(self._longest_line)
+        statement = Statement(subjects, heading, tally.verdict, counts, left_out, *bounds)
+        envelope = Envelope(statement.encode()).signed_by(signer)
+        if len(envelope.encode()) > limits.ENVELOPE_BYTES - 64 * limits.KIB:
+            raise UsageError("the statement is too large; shorten the labels or the rules' ids")
+        timestamps = {0: timestamper(envelope.signatures[0].value)} if timestamper else {}
+        archive = ArchiveWriter(file)
+        put_head(archive, envelope, timestamps, self._policy)
+        archive.put_spool(bundle.SOURCES, self._sources)
+        archive.put_spool(bundle.SOURCES_CONTENT, self._sources_content)
+        archive.put_written(self._body)
+        archive.put_spool(bundle.FINDINGS, self._findings)
+        archive.finish()
+        return envelope.id, statement
+
+    def _add_lines(self, spool: Spool, lines: Iterable[bytes]) -> None:
+        batch: list[bytes] = []
+        for line in lines:
+            batch.append(line)
+            self._longest_line = max(self._longest_line, len(line))
+            if len(batch) == _LINES_PER_FRAME:
+                spool.add(join_lines(batch))
+                batch.clear()
+        spool.add(join_lines(batch))
+
+    def _close_member(self) -> None:
+        number = len(self._run_digests)
+        if number + 4 > limits.SUBJECTS:
+            raise UsageError("this is more than one bundle can hold; export shorter periods, and chain them")
+        body = ArchiveWriter(self._body)
+        body.put_spool(bundle.runs_member(number), self._runs)
+        body.put_spool(bundle.content_member(number), self._content)
+        self._run_digests.append(self._runs.sha256.hexdigest())
+        self._largest_member = max(self._largest_member, self._runs.size)
+        self._runs, self._content = Spool(self._scratch()), Spool(self._scratch())
+
+
+def _rounded_up(size: int) -> int:
+    """To a power of two, so that the bound says little about content."""
+    return max(limits.MIB, 1 << size.bit_length())

@@ -1,0 +1,64 @@
+"""Reading compressed streams to their true end, in bounded pieces."""
+
+import io
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import zstandard
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+GZIP_MAGIC = b"\x1f\x8b"
+
+# The library returns all that its input expands to, and this much expands to 32 MiB at most.
+_FEED_BYTES = 1024
+_BUFFER_BYTES = 256 * 1024
+
+
+class CompressionError(ValueError):
+    """A compressed stream is cut short or damaged."""
+
+
+def is_skippable_frame(head: bytes) -> bool:
+    return head[1:4] == b"\x2a\x4d\x18" and head[0] >> 4 == 5
+
+
+def unzstd(read: Callable[[int], bytes], *, skippable: bool) -> Iterator[bytes]:
+    """The library's own stream reader is silent about a stream that is cut short, or followed by junk."""
+    decompressor, data = zstandard.ZstdDecompressor(), b""
+    while data := data + read(_FEED_BYTES - len(data)):
+        if not data.startswith(ZSTD_MAGIC) and not (skippable and is_skippable_frame(data)):
+            raise CompressionError("it holds bytes that belong to no zstd frame")
+        frame = decompressor.decompressobj()
+        while True:
+            try:
+                yield frame.decompress(data)
+            except zstandard.ZstdError as error:
+                raise CompressionError(f"the compressed data is damaged ({error})") from None
+            if frame.eof:
+                break
+            if not (data := read(_FEED_BYTES)):
+                raise CompressionError("the compressed data is cut short")
+        data = frame.unused_data
+
+
+class _Pieces(io.RawIOBase):
+    def __init__(self, pieces: Iterator[bytes]) -> None:
+        self._pieces = filter(None, pieces)
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._pieces, b""))
+        count = min(len(buffer), len(self._rest))
+        buffer[:count], self._rest = self._rest[:count], self._rest[count:]
+        return count
+
+
+def as_stream(pieces: Iterator[bytes]) -> io.BufferedReader:
+    return io.BufferedReader(_Pieces(pieces), _BUFFER_BYTES)
+
+
+def zstd_frame(data: bytes) -> bytes:
+    return zstandard.ZstdCompressor(level=3, write_checksum=True).compress(data)

@@ -1,0 +1,1 @@
+"""Finding inputs, cutting them into shards, and running those through readers, audit and bundle."""

@@ -1,0 +1,81 @@
+"""Auditing every input: the report behind `audit check` and `validate`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+
+from gizmo_evidence.audit.engine import audit_run, validate_run
+from gizmo_evidence.audit.findings import Finding, coverage_gaps, word
+from gizmo_evidence.audit.reasons import Outcome
+from gizmo_evidence.audit.results import Tally
+from gizmo_evidence.bundle.verify import VerifiedBundle
+from gizmo_evidence.graph.model import Run
+from gizmo_evidence.graph.period import Period
+from gizmo_evidence.pipeline.ledger import Ledger
+from gizmo_evidence.pipeline.walk import Walk
+from gizmo_evidence.policy.model import COVERAGE_RULE, GRAPH_RULE, Policy
+
+_Found = list[tuple[int, int, Finding]]
+
+
+@dataclass(frozen=True, slots=True)
+class Audit:
+    """The audit of a whole input. Its findings stay on disk until they are asked for."""
+
+    policy: Policy
+    today: date
+    period: Period
+    tally: Tally
+    ledger: Ledger
+    bundles: list[VerifiedBundle]
+
+    @property
+    def verdict(self) -> str:
+        return self.tally.verdict
+
+    def findings(self) -> Iterator[Finding]:
+        """In input order."""
+        return iter(self.ledger.findings)
+
+
+def check(walk: Walk, today: date, show_values: bool = False) -> Audit:
+    return conclude(walk, today, _gather(walk, today, show_values, with_rules=True))
+
+
+def validate(walk: Walk, today: date) -> Audit:
+    return conclude(walk, today, _gather(walk, today, False, with_rules=False), with_rules=False)
+
+
+def conclude(walk: Walk, today: date, tally: Tally, with_rules: bool = True) -> Audit:
+    """Add what only the whole input shows to the tally of a finished walk."""
+    ledger = walk.ledger
+    tally.results[GRAPH_RULE, Outcome.INCONCLUSIVE] += (
+        ledger.unreadable + ledger.duplicates + ledger.inherited
+    )
+    gaps = coverage_gaps(tally, walk.policy) if with_rules else []
+    tally.results[COVERAGE_RULE, Outcome.INCONCLUSIVE] += len(gaps)
+    ledger.findings.extend((len(walk.inputs.sources), 0, gap) for gap in gaps)
+    return Audit(walk.policy, today, walk.period, tally, ledger, list(walk.inputs.bundles.values()))
+
+
+def _gather(walk: Walk, today: date, show_values: bool, with_rules: bool) -> Tally:
+    tally = Tally()
+    for part, found in walk.map(partial(_audit_runs, walk.policy, today, show_values, with_rules)):
+        tally.add(part)
+        walk.ledger.findings.extend(found)
+    return tally
+
+
+def _audit_runs(
+    policy: Policy, today: date, show_values: bool, with_rules: bool, runs: Iterator[Run]
+) -> tuple[Tally, _Found]:
+    tally = Tally()
+    found: _Found = []
+    for run in runs:
+        audit = audit_run(run, policy, today) if with_rules else validate_run(run, policy)
+        audit.count_into(tally)
+        found += [
+            (run.origin.source_index, run.origin.line, word(r, run, show_values)) for r in audit.results
+        ]
+    return tally, found

@@ -1,0 +1,99 @@
+"""Auditing every input into a signed bundle."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from typing import IO
+
+from gizmo_evidence import storage
+from gizmo_evidence.audit.results import Tally
+from gizmo_evidence.bundle.redact import Redacted, Redaction, redact
+from gizmo_evidence.bundle.signers import Signer
+from gizmo_evidence.bundle.statement import Heading, Statement
+from gizmo_evidence.bundle.writer import BundleWriter, Timestamper, seal_runs
+from gizmo_evidence.errors import UsageError
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.pipeline.checking import Audit, conclude
+from gizmo_evidence.pipeline.ledger import Ledger
+from gizmo_evidence.pipeline.walk import Walk
+
+
+@dataclass(frozen=True, slots=True)
+class Exported:
+    id: str
+    size: int
+    statement: Statement
+    audit: Audit  # it holds only the findings that belong to no one run
+    redacted: Redacted | None
+
+
+def export(
+    walk: Walk,
+    output: str,
+    signer: Signer,
+    heading: Heading,
+    *,
+    redaction: Redaction | None = None,
+    timestamper: Timestamper | None = None,
+    skip_unreadable: bool = False,
+    force: bool = False,
+) -> Exported:
+    storage.check_output(output, force)
+    for source in walk.inputs.unverified_bundles():
+        raise UsageError(
+            f"{source.location} is a bundle; export reads traces. To add a signature, use `sign`"
+        )
+    with ExitStack() as files:
+
+        def scratch() -> IO[bytes]:
+            return files.enter_context(storage.scratch_file(output))
+
+        writer, tally, today = BundleWriter(walk.policy, scratch), Tally(), heading.exported_at.date()
+        for sealed in walk.map(partial(seal_runs, walk.policy, today)):
+            tally.add(sealed.tally)
+            writer.add_runs(sealed)
+        ledger = walk.ledger
+        if not skip_unreadable:
+            ledger.refuse_unreadable()
+        if not walk.period:
+            ledger.refuse_no_runs()
+        audit = conclude(walk, today, tally)
+        writer.add_sources(_sources(ledger))
+        writer.add_findings(_findings(ledger))
+        left_out = {
+            "outsidePeriod": ledger.outside_period,
+            "repeats": ledger.repeats,
+            "strays": len(ledger.strays),
+        }
+        file, redacted = scratch(), None
+        bundle_id, statement = writer.finish(file, heading, tally, left_out, signer, timestamper)
+        if redaction:
+            file.seek(0)
+            redacted = redact(file, redaction, file := scratch(), scratch)
+        size = file.seek(0, 2)
+        storage.publish(output, file, force=force)
+    return Exported(bundle_id, size, statement, audit, redacted)
+
+
+def _sources(ledger: Ledger) -> Iterator[tuple[Object, Object]]:
+    for receipt in ledger.receipts:
+        account = ledger.accounts[receipt.source.number]
+        visible = {
+            "source": receipt.source.number,
+            "format": "+".join(sorted(account.formats)) or None,
+            "records": account.records,
+            "runs": account.runs,
+            "unreadable": account.unreadable,
+            "notes": dict(sorted(account.notes.items())),
+        }
+        yield visible, {"name": receipt.source.location, "size": receipt.size, "sha256": receipt.sha256}
+
+
+def _findings(ledger: Ledger) -> Iterator[Object]:
+    """Without their messages, which may quote a path or a record."""
+    for source, finding in ledger.findings.entries():
+        stored: Object = {"rule": finding.rule, "outcome": finding.outcome, "reason": finding.reason}
+        if finding.source is not None:
+            stored |= {"source": source, "line": finding.line}
+        yield stored | {name: value for name in ("run", "about") if (value := getattr(finding, name))}

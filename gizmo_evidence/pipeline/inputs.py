@@ -1,0 +1,49 @@
+"""The files behind the paths that were given."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from gizmo_evidence import storage
+from gizmo_evidence.bundle.verify import VerifiedBundle
+from gizmo_evidence.pipeline import intake
+from gizmo_evidence.pipeline.intake import STDIN, Source
+from gizmo_evidence.pipeline.strays import is_stray_by_name
+
+
+@dataclass(slots=True)
+class Inputs:
+    sources: list[Source] = field(default_factory=list)
+    strays: list[str] = field(default_factory=list)
+    # By source. A bundle is here only once it is verified.
+    bundles: dict[int, VerifiedBundle] = field(default_factory=dict)
+
+    @classmethod
+    def find(cls, locations: Sequence[str]) -> "Inputs":
+        inputs = cls()
+        for location in dict.fromkeys(locations):
+            for entry in (
+                [storage.Entry(STDIN, None, True)] if location == STDIN else storage.entries(location)
+            ):
+                if entry.named or not _is_stray(entry):
+                    inputs.sources.append(
+                        Source(len(inputs.sources), entry.location, entry.size, entry.named)
+                    )
+                else:
+                    inputs.strays.append(entry.location)
+        return inputs
+
+    def unverified_bundles(self) -> list[Source]:
+        named = (source for source in self.sources if source.named and source.number not in self.bundles)
+        return [source for source in named if intake.is_bundle(source)]
+
+
+def _is_stray(entry: storage.Entry) -> bool:
+    if entry.size == 0:
+        # `> traces/report.json` creates the file before the command starts.
+        with suppress(OSError, ValueError):
+            if os.path.samestat(os.stat(entry.location), os.fstat(sys.stdout.fileno())):
+                return True
+    return not entry.is_file or is_stray_by_name(entry.location)

@@ -1,0 +1,135 @@
+"""One input file to chunks of records, with the digest of exactly the bytes that were read."""
+
+import gzip
+import hashlib
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from itertools import chain
+from typing import IO, NamedTuple
+
+from gizmo_evidence import limits, storage
+from gizmo_evidence.bundle.archive import starts_like_bundle
+from gizmo_evidence.compression import (
+    GZIP_MAGIC,
+    ZSTD_MAGIC,
+    CompressionError,
+    as_stream,
+    is_skippable_frame,
+    unzstd,
+)
+from gizmo_evidence.errors import TraceError
+from gizmo_evidence.graph.model import Origin
+from gizmo_evidence.pipeline.strays import is_stray_by_content
+from gizmo_evidence.readers import otlp_binary, records
+
+STDIN = "-"
+_HEAD_BYTES = 64 * limits.KIB
+_USUAL_RATIO = 16
+
+
+class Source(NamedTuple):
+    number: int
+    location: str
+    size: int | None
+    named: bool
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.location, 1, self.number)
+
+    @property
+    def weight(self) -> int:
+        return (self.size or 0) * (_USUAL_RATIO if self.location.lower().endswith((".gz", ".zst")) else 1)
+
+
+@dataclass(slots=True)
+class Receipt:
+    """What reading a file came to."""
+
+    source: Source
+    size: int = 0
+    sha256: str | None = None  # None unless it was read to its end
+    is_stray: bool = False
+    is_empty: bool = True
+    failure: TraceError | None = None
+
+
+def chunks(receipt: Receipt) -> Iterator[records.Chunk]:
+    """Fills in the receipt as it goes."""
+    location = receipt.source.location
+    try:
+        with nullcontext(sys.stdin.buffer) if location == STDIN else storage.open_file(location) as file:
+            pieces = _decompressed(_hashed(file, receipt), receipt)
+            head = next(pieces, b"")
+            if not receipt.source.named and is_stray_by_content(location, head):
+                receipt.is_stray = True
+                return
+            _refuse_archives(head)
+            split = otlp_binary.split if otlp_binary.recognises(head) else records.split
+            for chunk in split(as_stream(chain([head], pieces)).read):
+                if chunk.text.strip() or chunk.array is not None:
+                    receipt.is_empty = False
+                    yield chunk
+    except TraceError as error:
+        receipt.failure = error
+    except OSError as error:
+        receipt.failure = TraceError(f"the file cannot be read ({error.strerror or error}); check the path")
+
+
+def is_bundle(source: Source) -> bool:
+    """For a file that can be read twice. A bundle too damaged to look into is known by its name."""
+    if source.size is None:
+        return False
+    try:
+        with storage.open_file(source.location) as file:
+            head = file.read(4 * _HEAD_BYTES)
+        receipt = Receipt(source)
+        if head.startswith(ZSTD_MAGIC) and starts_like_bundle(
+            next(_decompressed(iter([head]), receipt, 512), b"")
+        ):
+            return True
+    except (OSError, TraceError):
+        pass
+    return source.location.lower().endswith(".tar.zst")
+
+
+def _refuse_archives(head: bytes) -> None:
+    if starts_like_bundle(head):
+        raise TraceError("this is an evidence bundle; name it as a compressed file of its own, with --key")
+    if head[257:262] == b"ustar" or head.startswith((b"PK\3\4", b"BZh9", b"\xfd7zXZ")):
+        raise TraceError("this is an archive; unpack it first, as only .gz and .zst are read directly")
+
+
+def _hashed(file: IO[bytes], receipt: Receipt) -> Iterator[bytes]:
+    digest = hashlib.sha256()
+    while piece := file.read(4 * _HEAD_BYTES):
+        digest.update(piece)
+        receipt.size += len(piece)
+        yield piece
+    receipt.sha256 = digest.hexdigest()
+
+
+def _decompressed(raw: Iterator[bytes], receipt: Receipt, size: int = _HEAD_BYTES) -> Iterator[bytes]:
+    first = next(raw, b"")
+    stream = as_stream(chain([first], raw))
+    if first.startswith(GZIP_MAGIC):
+        read = gzip.GzipFile(fileobj=stream).read
+    elif first.startswith(ZSTD_MAGIC) or is_skippable_frame(first):
+        read = as_stream(unzstd(stream.read, skippable=True)).read
+    else:
+        read = stream.read
+    total = 0
+    try:
+        while piece := read(size):
+            total += len(piece)
+            if total > limits.RECORD_BYTES and total > limits.EXPANSION_RATIO * receipt.size:
+                raise TraceError(f"it expands over {limits.EXPANSION_RATIO} times; decompress it first")
+            yield piece
+    except (CompressionError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        cause = (
+            error if isinstance(error, CompressionError) else "the compressed data is damaged or cut short"
+        )
+        raise TraceError(f"{cause}; fetch the file again") from None

@@ -1,0 +1,57 @@
+"""Everything that a walk met, other than the runs that it handed on."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from itertools import islice
+
+from gizmo_evidence.audit.findings import Finding
+from gizmo_evidence.errors import TraceError, UsageError
+from gizmo_evidence.graph.model import Origin
+from gizmo_evidence.pipeline.intake import Receipt
+from gizmo_evidence.readers.reading import Account
+from gizmo_evidence.spill import OrderedLog
+
+_ERRORS_SHOWN = 10
+
+
+@dataclass(slots=True)
+class Ledger:
+    runs: int = 0
+    outside_period: int = 0
+    repeats: int = 0
+    unreadable: int = 0
+    duplicates: int = 0
+    inherited: int = 0  # bundles that record unreadable input of their own
+    strays: list[str] = field(default_factory=list)
+    receipts: list[Receipt] = field(default_factory=list)
+    accounts: defaultdict[int, Account] = field(default_factory=lambda: defaultdict(Account))
+    # Starts with `unreadable` and `duplicate-run`; an audit adds the rest.
+    findings: OrderedLog[Finding] = field(default_factory=OrderedLog)
+
+    def notes(self) -> Counter[str]:
+        return sum((account.notes for account in self.accounts.values()), Counter())
+
+    def log(self, origin: Origin, finding: Finding) -> None:
+        self.findings.extend([(origin.source_index, origin.line, finding)])
+
+    def refuse_unreadable(self) -> None:
+        if not self.unreadable:
+            return
+        first = islice(
+            (finding for finding in self.findings if finding.reason == "unreadable"), _ERRORS_SHOWN
+        )
+        lines = [f"{finding.source}:{finding.line}: {finding.message}" for finding in first]
+        if self.unreadable > _ERRORS_SHOWN:
+            lines.append(f"and {self.unreadable - _ERRORS_SHOWN} more")
+        error = TraceError(lines[0])
+        for line in [*lines[1:], "--skip-unreadable goes on without what cannot be read, and records that"]:
+            error.add_note(line)
+        raise error
+
+    def refuse_no_runs(self) -> None:
+        if self.runs:
+            return
+        if self.outside_period:
+            raise UsageError(f"no run found in the period; {self.outside_period} lie outside it")
+        skipped = f" ({len(self.strays)} other files were skipped)" if self.strays else ""
+        raise UsageError(f"no run found{skipped}; give a trace file, or a folder that holds some")

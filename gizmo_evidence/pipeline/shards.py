@@ -1,0 +1,139 @@
+"""The unit of work. `run_shard` is all that a worker does, in this process or on another machine."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Generic, NamedTuple, TypeVar
+
+from gizmo_evidence.bundle.reader import Batch
+from gizmo_evidence.bundle.replay import Opener
+from gizmo_evidence.bundle.sealing import unseal
+from gizmo_evidence.graph.content import Sealed
+from gizmo_evidence.graph.model import Origin, Run
+from gizmo_evidence.graph.period import Period
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.pipeline import intake
+from gizmo_evidence.pipeline.intake import Receipt, Source
+from gizmo_evidence.readers import grouping, records
+from gizmo_evidence.readers.reading import Account, Reading, Unreadable
+
+T = TypeVar("T")
+
+# What is done with a shard's runs. It must have no effect but its result: a shard may be run twice.
+Work = Callable[[Iterator[Run]], T]
+
+
+class Files(NamedTuple):
+    """Small files, which the worker reads for itself."""
+
+    sources: list[Source]
+    weight: int
+
+    def runs(self, reading: Reading, receipts: list[Receipt]) -> Iterator[Run]:
+        for source in self.sources:
+            receipts.append(receipt := Receipt(source))
+            for chunk in intake.chunks(receipt):
+                yield from reading.read(source.origin, records.parse(chunk))
+
+
+class Text(NamedTuple):
+    """Part of a large file."""
+
+    source: Source
+    chunk: records.Chunk
+    weight: int
+
+    def runs(self, reading: Reading, receipts: list[Receipt]) -> Iterator[Run]:
+        return reading.read(self.source.origin, records.parse(self.chunk))
+
+
+class Groups(NamedTuple):
+    """Runs that were spread over records, each with whether a file that held part of it was damaged."""
+
+    groups: list[tuple[grouping.Gathered, bool]]
+    weight: int
+
+    def runs(self, reading: Reading, receipts: list[Receipt]) -> Iterator[Run]:
+        for gathered, damaged in self.groups:
+            yield from reading.assemble(gathered.reader, gathered.fragments(), damaged)
+
+
+class Bundled(NamedTuple):
+    """Runs of a verified bundle. A run's line is its place in the bundle."""
+
+    source: Source
+    batch: Batch
+    first_line: int
+    weight: int
+
+    def runs(self, reading: Reading, receipts: list[Receipt]) -> Iterator[Run]:
+        opener = Opener(self.batch)
+        for line, record in enumerate(opener.records(), self.first_line):
+            run = unseal(record, self.source.origin._replace(line=line), opener.look_up)
+            reading.translate_verdicts(run)
+            yield run
+
+
+Shard = Files | Text | Groups | Bundled
+
+
+class Sighting(NamedTuple):
+    run: str
+    digest: str
+    origin: Origin
+    in_period: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Job(Generic[T]):
+    work: Work[T]
+    mapping: Object
+    forced_format: str | None
+    period: Period
+    # The places, among the shard's runs, of those that were already delivered.
+    repeats: frozenset[int] = frozenset()
+
+
+@dataclass(slots=True)
+class ShardResult(Generic[T]):
+    output: T
+    sightings: list[Sighting]
+    receipts: list[Receipt]
+    accounts: dict[int, Account]
+    unreadable: list[Unreadable]
+    parts: list[grouping.Part] = field(default_factory=list)
+
+
+def run_shard(job: Job[T], shard: Shard) -> ShardResult[T]:
+    reading = Reading(job.mapping, job.forced_format)
+    sightings: list[Sighting] = []
+    receipts: list[Receipt] = []
+
+    def wanted() -> Iterator[Run]:
+        for place, run in enumerate(shard.runs(reading, receipts)):
+            sightings.append(Sighting(run.id, _digest(run), run.origin, job.period.holds(run)))
+            if sightings[-1].in_period and place not in job.repeats:
+                yield run
+
+    output = job.work(wanted())
+    parts = grouping.pack(reading.pending)
+    return ShardResult(output, sightings, receipts, dict(reading.accounts), reading.unreadable, parts)
+
+
+def _stand_in(value: Decimal | Sealed) -> object:
+    if isinstance(value, Sealed):
+        return [value.commitment, "withheld"]
+    # As a reader's own float would be written, where that loses nothing.
+    return float(value) if Decimal(repr(float(value))) == value else [str(value), "decimal"]
+
+
+_CANONICAL = json.JSONEncoder(sort_keys=True, check_circular=False, separators=(",", ":"), default=_stand_in)
+
+
+def _digest(run: Run) -> str:
+    """Equal for a run that was delivered twice, however each copy was laid out."""
+    nodes = [(node.id, node.type, node.timestamp, node.data) for node in run.nodes]
+    text = _CANONICAL.encode([run.root, run.incomplete, run.metadata, nodes, run.edges])
+    return hashlib.sha256(text.encode()).hexdigest()

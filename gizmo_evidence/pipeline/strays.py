@@ -1,0 +1,55 @@
+"""Telling a folder's strays from its traces. What might be a damaged trace is no stray."""
+
+import json
+import re
+from pathlib import PurePath
+
+from gizmo_evidence.bundle.archive import starts_like_bundle
+from gizmo_evidence.readers import otlp_binary
+
+_COMPRESSED = {".gz", ".zst"}
+_TRACE_ENDINGS = {".json", ".jsonl", ".ndjson", ".pb", ".binpb", ".otlp"}
+_OTHER_ENDINGS = {
+    *(".md", ".rst", ".html", ".xml", ".csv", ".sarif", ".yaml", ".yml", ".toml", ".ini", ".lock"),
+    *(".py", ".js", ".mjs", ".ts", ".sh", ".ipynb", ".png", ".jpg", ".svg", ".pdf", ".key", ".pub", ".pem"),
+    *(".swp", ".swo"),
+}
+_OUR_DRAFT = re.compile(r"\.gizmo-[0-9a-f]+\.part")
+_POLICY_KEYS = {"version", "description", "tools", "clock_skew", "evidence", "rules", "waivers", "mapping"}
+_OUR_REPORT = re.compile(
+    r"""\s*\{\s*("version":\s*1,\s*("verdict":\s*"\w+",\s*"summary"|"verified":)|"\$schema":\s*"[^"]*sarif)"""
+)
+_JSON_SOMEWHERE = re.compile(r"""\A\s*\[\s*[\[{\]]|^\s*\{|\{\s*"\w+"\s*:""", re.MULTILINE)
+
+
+def _endings(location: str) -> list[str]:
+    return [ending for ending in PurePath(location.lower()).suffixes if ending not in _COMPRESSED]
+
+
+def is_stray_by_name(location: str) -> bool:
+    name, endings = PurePath(location).name, _endings(location)
+    if name.startswith("._") or name.endswith(":Zone.Identifier") or _OUR_DRAFT.fullmatch(name):
+        return True
+    return bool(endings) and endings[-1] in _OTHER_ENDINGS
+
+
+def is_stray_by_content(location: str, head: bytes) -> bool:
+    """`head` is the start of the file, decompressed."""
+    if starts_like_bundle(head):
+        return True
+    text = head.decode(json.detect_encoding(head), "replace")
+    if _OUR_REPORT.match(text) or ('"rules"' in text and _is_policy_or_report(text)):
+        return True
+    if _TRACE_ENDINGS.intersection(_endings(location)):
+        return False
+    return not (_JSON_SOMEWHERE.search(text) or otlp_binary.recognises(head))
+
+
+def _is_policy_or_report(text: str) -> bool:
+    try:
+        keys = json.loads(text).keys()
+    except (ValueError, AttributeError, RecursionError):
+        return False
+    return bool(
+        {"version", "rules"} <= keys <= _POLICY_KEYS or {"verdict", "summary", "rules", "findings"} <= keys
+    )

@@ -1,0 +1,170 @@
+"""The coordinator: one pass over every input, in which each run is met once and nothing goes uncounted."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from gizmo_evidence import limits
+from gizmo_evidence.audit import findings
+from gizmo_evidence.bundle.verify import VerifiedBundle
+from gizmo_evidence.errors import TraceError, UsageError
+from gizmo_evidence.graph.model import Origin, Run
+from gizmo_evidence.graph.period import Period
+from gizmo_evidence.pipeline import intake
+from gizmo_evidence.pipeline.inputs import Inputs
+from gizmo_evidence.pipeline.intake import Receipt, Source
+from gizmo_evidence.pipeline.ledger import Ledger
+from gizmo_evidence.pipeline.shards import (
+    Bundled,
+    Files,
+    Groups,
+    Job,
+    Shard,
+    ShardResult,
+    Text,
+    Work,
+    run_shard,
+)
+from gizmo_evidence.policy.model import Policy
+from gizmo_evidence.readers.grouping import FragmentStore, Gathered
+from gizmo_evidence.spill import SeenSet
+from gizmo_evidence.workers import Workers
+
+T = TypeVar("T")
+
+_SHARD_BYTES = 1 * limits.MIB
+_BYTES_PER_FILE = 2 * limits.KIB  # what opening one is worth
+
+
+class Walk:
+    """Use `map` or `runs` once, to its end; `ledger` is then complete."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        policy: Policy,
+        workers: Workers,
+        period: Period | None = None,
+        forced_format: str | None = None,
+    ) -> None:
+        self.inputs = inputs
+        self.policy = policy
+        self.period = period or Period()
+        self.forced_format = forced_format
+        self.ledger = Ledger(strays=list(inputs.strays))
+        self._workers = workers
+        self._seen = SeenSet()
+
+    def runs(self) -> Iterator[Run]:
+        """For a walk without a pool, since runs are slow to send between processes."""
+        for runs in self.map(list):
+            yield from runs
+
+    def map(self, work: Work[T]) -> Iterator[T]:
+        """What `work` made of each shard's runs, in order."""
+        job = Job(work, self.policy.mapping, self.forced_format, self.period)
+        self._workers.expect(sum(source.weight for source in self.inputs.sources))
+        with closing(FragmentStore()) as store:
+            for result in self._results(job, self._first_shards()):
+                store.add(result.parts)
+                yield result.output
+            for result in self._results(job, self._grouped_shards(store.gather())):
+                yield result.output
+        self.ledger.receipts.sort(key=lambda receipt: receipt.source.number)
+
+    def _results(self, job: Job[T], shards: Iterable[Shard]) -> Iterator[ShardResult[T]]:
+        for shard, result in self._workers.map(partial(run_shard, job), shards):
+            if repeats := self._repeats(result):
+                [(_, again)] = self._workers.map(partial(run_shard, replace(job, repeats=repeats)), [shard])
+                if again.sightings != result.sightings:
+                    raise UsageError("an input changed while it was being read; run the command again")
+                result = again
+            for number, account in result.accounts.items():
+                self.ledger.accounts[number].add(account)
+            for origin, cause in result.unreadable:
+                self._log_unreadable(origin, cause)
+            for receipt in result.receipts:
+                self._file_done(receipt)
+            self._workers.advance(len(result.sightings))
+            yield result
+
+    def _repeats(self, result: ShardResult[T]) -> frozenset[int]:
+        """Only the coordinator sees every run, so only it can tell which came before."""
+        ledger, repeats = self.ledger, set()
+        for place, (run, digest, origin, in_period) in enumerate(result.sightings):
+            if not self._seen.add(f"{digest}{run}"):
+                ledger.repeats += 1
+                repeats.update([place] if in_period else [])
+            elif not in_period:
+                ledger.outside_period += 1
+            else:
+                ledger.runs += 1
+                if not self._seen.add(f"id {run}"):
+                    ledger.duplicates += 1
+                    ledger.log(origin, findings.duplicate_run(run, origin))
+        return frozenset(repeats)
+
+    def _log_unreadable(self, origin: Origin, cause: str) -> None:
+        self.ledger.unreadable += 1
+        self.ledger.log(origin, findings.unreadable(origin, cause))
+
+    def _file_done(self, receipt: Receipt) -> None:
+        source, failure = receipt.source, receipt.failure
+        if receipt.is_stray:
+            self.ledger.strays.append(source.location)
+            return
+        self.ledger.receipts.append(receipt)
+        # In a quiet period an empty log is to be expected.
+        if receipt.is_empty and not failure and not self.period:
+            failure = TraceError("the file is empty; was the trace flushed before the agent ended?")
+        if failure:
+            self.ledger.accounts[source.number].unreadable += 1
+            self._log_unreadable(source.origin._replace(line=failure.line or 1), str(failure))
+
+    def _first_shards(self) -> Iterator[Shard]:
+        small: list[Source] = []
+        weight = 0
+        for source in self.inputs.sources:
+            bundle = self.inputs.bundles.get(source.number)
+            whole = not bundle and source.size is not None and source.weight <= self._workers.whole_file_bytes
+            if small and (not whole or weight >= _SHARD_BYTES):
+                yield Files(small, weight)
+                small, weight = [], 0
+            if whole:
+                small.append(source)
+                weight += source.weight + _BYTES_PER_FILE
+            elif bundle:
+                yield from self._bundle_shards(source, bundle)
+            else:
+                receipt = Receipt(source)
+                yield from (Text(source, chunk, len(chunk.text)) for chunk in intake.chunks(receipt))
+                self._file_done(receipt)
+        if small:
+            yield Files(small, weight)
+
+    def _bundle_shards(self, source: Source, bundle: VerifiedBundle) -> Iterator[Shard]:
+        line = 1
+        with bundle.reopen() as reader:
+            for batch in reader.skip_to_runs():
+                yield Bundled(source, batch, line, batch.weight)
+                line += batch.text.count(b"\n")
+        self.ledger.receipts.append(Receipt(source, is_empty=False))
+        if bundle.unreadable:
+            cause = f"{bundle.unreadable} record(s) could not be read when this bundle was exported"
+            self.ledger.log(source.origin, findings.unreadable(source.origin, cause))
+            self.ledger.inherited += 1
+
+    def _grouped_shards(self, runs: Iterator[Gathered]) -> Iterator[Shard]:
+        damaged = {number for number, account in self.ledger.accounts.items() if account.unreadable}
+        groups: list[tuple[Gathered, bool]] = []
+        weight = 0
+        for gathered in runs:
+            groups.append((gathered, not damaged.isdisjoint(gathered.sources)))
+            weight += sum(map(len, gathered.parts))
+            if weight >= _SHARD_BYTES:
+                yield Groups(groups, weight)
+                groups, weight = [], 0
+        if groups:
+            yield Groups(groups, weight)

@@ -1,0 +1,46 @@
+"""Collections that spill to a temporary file, so that memory does not grow with the input."""
+
+import hashlib
+import pickle
+import sqlite3
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+def _database(owner: object, schema: str) -> sqlite3.Connection:
+    database = sqlite3.connect("", check_same_thread=False)  # its file is gone when it is closed
+    database.execute(schema)
+    weakref.finalize(owner, database.close)
+    return database
+
+
+class SeenSet:
+    def __init__(self) -> None:
+        self._db = _database(self, "CREATE TABLE seen (key BLOB PRIMARY KEY) WITHOUT ROWID")
+
+    def add(self, text: str) -> bool:
+        """Whether it is new."""
+        key = hashlib.sha256(text.encode("utf-8", "surrogatepass")).digest()
+        return self._db.execute("INSERT OR IGNORE INTO seen VALUES (?)", (key,)).rowcount == 1
+
+
+class OrderedLog(Generic[T]):
+    """Items that come back by source, then line, then the order in which they were added."""
+
+    def __init__(self) -> None:
+        self._db = _database(self, "CREATE TABLE log (source INTEGER, line INTEGER, item BLOB)")
+
+    def extend(self, entries: Iterable[tuple[int, int, T]]) -> None:
+        rows = ((source, line, pickle.dumps(item)) for source, line, item in entries)
+        self._db.executemany("INSERT INTO log VALUES (?,?,?)", rows)
+
+    def entries(self) -> Iterator[tuple[int, T]]:
+        """Each item with its source."""
+        for source, item in self._db.execute("SELECT source, item FROM log ORDER BY source, line, rowid"):
+            yield source, pickle.loads(item)  # our own pickle, from our own file
+
+    def __iter__(self) -> Iterator[T]:
+        return (item for _, item in self.entries())

@@ -1,0 +1,62 @@
+"""Files on this machine or in an object store. Whatever is written appears whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from types import ModuleType
+from typing import IO
+
+from gizmo_evidence.errors import UsageError
+from gizmo_evidence.storage import local
+from gizmo_evidence.storage.local import Entry
+
+__all__ = ["Entry", "check_output", "entries", "is_remote", "open_file", "publish", "scratch_file"]
+
+
+def is_remote(location: str) -> bool:
+    return location.lower().startswith("s3://")
+
+
+def _store(location: str) -> ModuleType:
+    if not is_remote(location):
+        return local
+    from gizmo_evidence.storage import remote
+
+    return remote
+
+
+def entries(location: str) -> Iterator[Entry]:
+    """The file itself, or every file below a folder or prefix, in a fixed order."""
+    yield from _store(location).entries(location)
+
+
+def open_file(location: str) -> IO[bytes]:
+    """Raises OSError for a file that cannot be read, and UsageError for a store that cannot."""
+    file: IO[bytes] = _store(location).open_file(location)
+    return file
+
+
+def check_output(location: str, force: bool) -> None:
+    """Refuse, before any work is done, what `publish` would refuse afterwards."""
+    if _store(location).check_output(location) and not force:
+        raise already_exists(location)
+
+
+def scratch_file(output: str) -> IO[bytes]:
+    """A nameless file on the disk that the output is bound for, which should have room for it."""
+    return tempfile.TemporaryFile(dir=None if is_remote(output) else os.path.dirname(output) or ".")
+
+
+def publish(location: str, content: IO[bytes], *, force: bool, private: bool = False) -> None:
+    content.seek(0)
+    try:
+        _store(location).publish(location, content, force, private)
+    except FileExistsError:
+        raise already_exists(location) from None
+    except OSError as error:
+        cause = error.strerror or error
+        raise UsageError(f"{location}: cannot be written ({cause}); nothing was changed") from None
+
+
+def already_exists(location: str) -> UsageError:
+    return UsageError(f"{location} already exists; choose another name, or add --force to replace it")

@@ -1,0 +1,97 @@
+"""Files on this machine."""
+
+import os
+import secrets
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import IO, NamedTuple
+
+from gizmo_evidence.errors import UsageError
+
+# Folders that tools keep for themselves. Each is skipped whole, and counted once.
+TOOL_FOLDERS = frozenset({".git", ".hg", ".svn", ".venv", "__pycache__", "__MACOSX", "node_modules"})
+
+
+class Entry(NamedTuple):
+    location: str
+    size: int | None  # None for a pipe, or what cannot be looked at
+    named: bool  # by the user, rather than found in a folder
+    is_file: bool = True
+
+
+def entries(location: str) -> Iterator[Entry]:
+    seen: set[str] = set()
+    pending = [location]
+    while pending:
+        path = pending.pop()
+        named = path is location
+        try:
+            status = os.stat(path)
+            if not stat.S_ISDIR(status.st_mode):
+                regular = stat.S_ISREG(status.st_mode)
+                yield Entry(path, status.st_size if regular else None, named, regular or named)
+            elif os.path.basename(path) in TOOL_FOLDERS and not named:
+                yield Entry(path, None, named, is_file=False)
+            elif (real := os.path.realpath(path)) not in seen:
+                seen.add(real)
+                pending += [os.path.join(path, name) for name in sorted(os.listdir(path), reverse=True)]
+        except OSError:
+            yield Entry(path, None, named)  # opening it will say why
+
+
+def open_file(location: str) -> IO[bytes]:
+    return open(location, "rb")
+
+
+def check_output(location: str) -> bool:
+    """Whether it exists."""
+    folder = os.path.dirname(location) or "."
+    if os.path.isdir(location) or not os.path.basename(location):
+        raise UsageError(f"{location} is a folder; give the name of a file")
+    if not os.path.isdir(folder):
+        raise UsageError(f"{location}: there is no folder {folder}; create it first")
+    if not _is_stream(location) and not os.access(folder, os.W_OK):
+        raise UsageError(f"{location}: the folder {folder} cannot be written to; choose another")
+    return os.path.lexists(location)
+
+
+def _is_stream(location: str) -> bool:
+    return location.startswith("/dev/fd/") or location == "/dev/stdout" or _is_special(location)
+
+
+def _is_special(location: str) -> bool:
+    return os.path.exists(location) and not os.path.isfile(location)
+
+
+def publish(location: str, content: IO[bytes], force: bool, private: bool) -> None:
+    if force and _is_stream(location):
+        with open(location, "ab") as stream:
+            shutil.copyfileobj(content, stream)
+        return
+    target = os.path.realpath(location)
+    draft = os.path.join(os.path.dirname(target), f".gizmo-{secrets.token_hex(8)}.part")
+    mode = 0o600 if private else 0o666
+    try:
+        with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
+            shutil.copyfileobj(content, file)
+            file.flush()
+            os.fsync(file.fileno())
+        if force:
+            os.replace(draft, target)
+        else:
+            _rename_unless_taken(draft, target)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
+
+
+def _rename_unless_taken(draft: str, target: str) -> None:
+    try:
+        os.link(draft, target)  # unlike a rename, this fails if another export got there first
+    except OSError:
+        # Some shared drives have no links.
+        if os.path.lexists(target):
+            raise FileExistsError from None
+        os.replace(draft, target)

@@ -1,0 +1,112 @@
+"""Running one function over shards, in order: here, in a pool of processes, or on a cluster."""
+
+import gc
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future
+from typing import Any, Protocol, Self, TypeVar
+
+from gizmo_evidence import limits
+from gizmo_evidence.errors import UsageError
+
+# Less input than this is done sooner than a pool starts.
+_POOL_FROM_BYTES = 8 * limits.MIB
+
+
+class Shard(Protocol):
+    @property
+    def weight(self) -> int:
+        """Roughly how many bytes of JSON it stands for."""
+
+
+S = TypeVar("S", bound=Shard)
+T = TypeVar("T")
+
+
+def every_core() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def collect_garbage_rarely() -> None:
+    """A run is many small objects with few cycles; the usual threshold spends a fifth of the time on them."""
+    gc.set_threshold(50_000, 20, 100)
+
+
+def _start_worker() -> None:
+    import multiprocessing
+
+    def leave_with_parent() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the coordinator stops us
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+    collect_garbage_rarely()
+
+
+class Workers:
+    """Works in this process until the input proves large enough for a pool of `jobs`."""
+
+    # Files up to this size are read by the worker; the coordinator splits larger ones.
+    whole_file_bytes = 2 * limits.MIB
+
+    def __init__(self, jobs: int = 1, advance: Callable[[int], None] = lambda runs: None) -> None:
+        self.advance = advance  # told of each further number of runs that is done
+        self._jobs = jobs
+        self._weight = 0
+        self._pool: Executor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if self._pool:
+            self._pool.shutdown(wait=error_type is None, cancel_futures=True)
+            if error_type is not None:
+                import multiprocessing
+
+                for worker in multiprocessing.active_children():
+                    worker.terminate()
+
+    def expect(self, weight: int) -> None:
+        """Count input towards starting the pool."""
+        self._weight += weight
+        if self._pool is None and self._jobs > 1 and self._weight > _POOL_FROM_BYTES:
+            import multiprocessing
+            from concurrent.futures import ProcessPoolExecutor
+
+            # Spawned, not forked: a worker must never hold a copy of the signing key.
+            self._pool = ProcessPoolExecutor(self._jobs, multiprocessing.get_context("spawn"), _start_worker)
+
+    def map(self, function: Callable[[S], T], shards: Iterable[S]) -> Iterator[tuple[S, T]]:
+        """Each shard with its result. Only a few are under way at once."""
+        pending: deque[tuple[S, Any]] = deque()
+        try:
+            for shard in shards:
+                self.expect(shard.weight)
+                pending.append((shard, self._submit(function, shard)))
+                while len(pending) > self._backlog():
+                    shard, future = pending.popleft()
+                    yield shard, self._result(future)
+            for shard, future in pending:
+                yield shard, self._result(future)
+        except BrokenExecutor:
+            raise UsageError(
+                "a worker process died, perhaps for lack of memory; try a lower --jobs"
+            ) from None
+
+    def _backlog(self) -> int:
+        return 2 * self._jobs if self._pool else 0
+
+    def _submit(self, function: Callable[[S], T], shard: S) -> Any:
+        if self._pool:
+            return self._pool.submit(function, shard)
+        done: Future[T] = Future()
+        done.set_result(function(shard))
+        return done
+
+    def _result(self, future: Any) -> Any:
+        return future.result()
