@@ -11,7 +11,12 @@ ENTRY_POINT_GROUP = "gizmo_evidence.readers"
 
 # In the order in which they are asked. Each is imported only when those before it have declined.
 _BUILT_IN = {
+    "veridex": "veridex:VeridexReader",
     "graph": "graphs:GraphReader",
+    "otel": "otel:OtelReader",
+    "openai-agents": "openai_agents:OpenAIAgentsReader",
+    "journal": "journal:JournalReader",
+    "gizmo": "gizmo:GizmoReader",
     "chat": "chat:ChatReader",
 }
 
