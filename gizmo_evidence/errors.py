@@ -7,6 +7,8 @@ from collections.abc import Iterable
 class GizmoError(Exception):
     """Something the user can mend. The message names the cause and the next step."""
 
+    location: str | None = None  # the file concerned, where the message does not name it
+
 
 class UsageError(GizmoError):
     """Options that cannot work together, or a file, store or service that cannot be used."""

@@ -1,10 +1,12 @@
 """Whether some verified bundles make one unbroken chain of periods."""
 
+from dataclasses import replace
 from itertools import pairwise
 
+from gizmo_evidence.bundle.reader import BundleReader
 from gizmo_evidence.bundle.statement import Heading
-from gizmo_evidence.bundle.verify import VerifiedBundle
-from gizmo_evidence.errors import BundleError
+from gizmo_evidence.bundle.verify import VerifiedBundle, open_bundle
+from gizmo_evidence.errors import BundleError, UsageError
 from gizmo_evidence.graph.clock import to_iso
 
 
@@ -25,6 +27,17 @@ def check_chain(bundles: list[VerifiedBundle]) -> list[VerifiedBundle]:
         if problem:
             raise BundleError("chain", problem)
     return chain
+
+
+def follow(previous: str, heading: Heading) -> Heading:
+    """The heading, linked to the bundle before. Whether to trust that one is for `verify --chain` to say."""
+    with open_bundle(previous) as file:
+        reader = BundleReader(file)
+        earlier = reader.statement.heading
+    linked = replace(heading, previous=reader.envelope.id)
+    if problem := link_problem(earlier, linked, previous, "this export"):
+        raise UsageError(f"--previous: {problem}")
+    return linked
 
 
 def _start(bundle: VerifiedBundle) -> float:

@@ -1,6 +1,7 @@
 """Withholding content from a bundle. It needs no key, since content is bound only by commitments."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from fnmatch import fnmatchcase
@@ -27,6 +28,7 @@ from gizmo_evidence.jsontext import Object
 from gizmo_evidence.policy.model import Policy
 
 _PATHS_COUNTED = 1000
+_Texts = Iterable[str] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,18 @@ class Redaction:
     keep_runs: frozenset[str] = frozenset()
     drop_runs: frozenset[str] = frozenset()
     minimal: bool = False
+
+    @classmethod
+    def of(
+        cls, fields: _Texts, values: _Texts, keep_runs: _Texts, drop_runs: _Texts, minimal: bool
+    ) -> "Redaction":
+        return cls(
+            tuple(fields or ()),
+            tuple(values or ()),
+            frozenset(keep_runs or ()),
+            frozenset(drop_runs or ()),
+            minimal,
+        )
 
     def __post_init__(self) -> None:
         if not all(text.strip() for text in (*self.fields, *self.values)):

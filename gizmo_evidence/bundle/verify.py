@@ -17,7 +17,7 @@ from gizmo_evidence.bundle.sealing import fields_of, parse_line
 from gizmo_evidence.bundle.signatures import Signatory, dated, trusted_signatures
 from gizmo_evidence.bundle.statement import Statement, counts_of
 from gizmo_evidence.bundle.trust import Trust
-from gizmo_evidence.errors import BundleError, UsageError
+from gizmo_evidence.errors import BundleError, LaterVersionError, UsageError
 from gizmo_evidence.jsontext import Object
 from gizmo_evidence.policy.model import COVERAGE_RULE, GRAPH_RULE, Policy
 from gizmo_evidence.spill import SeenSet
@@ -68,12 +68,20 @@ class VerifiedBundle:
             yield reader
 
 
-def open_bundle(location: str) -> IO[bytes]:
+@contextmanager
+def open_bundle(location: str) -> Iterator[IO[bytes]]:
+    """A refusal raised while it is open names it."""
     try:
-        return storage.open_file(location)
+        file = storage.open_file(location)
     except OSError as error:
         cause = error.strerror or "not found"
         raise UsageError(f"{location}: the bundle cannot be read ({cause}); check the path") from None
+    try:
+        with file:
+            yield file
+    except (BundleError, LaterVersionError) as error:
+        error.location = location
+        raise
 
 
 def verify(location: str, trust: Trust, workers: Workers) -> VerifiedBundle:

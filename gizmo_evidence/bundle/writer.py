@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from typing import IO
 
 import zstandard
@@ -180,3 +181,11 @@ class BundleWriter:
 def _rounded_up(size: int) -> int:
     """To a power of two, so that the bound says little about content."""
     return max(limits.MIB, 1 << size.bit_length())
+
+
+def timestamper_at(url: str | None) -> Timestamper | None:
+    if url is None:
+        return None
+    from gizmo_evidence.bundle import timestamps
+
+    return partial(timestamps.request, url)

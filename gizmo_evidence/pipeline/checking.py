@@ -1,7 +1,7 @@
 """Auditing every input: the report behind `audit check` and `validate`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 
@@ -10,13 +10,17 @@ from gizmo_evidence.audit.findings import Finding, coverage_gaps, word
 from gizmo_evidence.audit.reasons import Outcome
 from gizmo_evidence.audit.results import Tally
 from gizmo_evidence.bundle.verify import VerifiedBundle
-from gizmo_evidence.graph.model import Run
+from gizmo_evidence.graph.model import DECISION_TYPES, Run
 from gizmo_evidence.graph.period import Period
 from gizmo_evidence.pipeline.ledger import Ledger
 from gizmo_evidence.pipeline.walk import Walk
 from gizmo_evidence.policy.model import COVERAGE_RULE, GRAPH_RULE, Policy
 
 _Found = list[tuple[int, int, Finding]]
+NO_DECISIONS = (
+    "The input holds no check or approval at all: frameworks record none by themselves, "
+    "so add the recorder's one line, gizmo_evidence.record.policy_check(...)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +40,12 @@ class Audit:
 
     def findings(self) -> Iterator[Finding]:
         """In input order."""
-        return iter(self.ledger.findings)
+        if any(self.tally.nodes[kind] for kind in DECISION_TYPES):
+            yield from self.ledger.findings
+            return
+        for finding in self.ledger.findings:
+            is_missing = finding.reason == "missing"
+            yield replace(finding, message=f"{finding.message}. {NO_DECISIONS}") if is_missing else finding
 
 
 def check(walk: Walk, today: date, show_values: bool = False) -> Audit:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -34,6 +34,12 @@ class Inputs:
                 else:
                     inputs.strays.append(entry.location)
         return inputs
+
+    def traces(self) -> Iterator[str]:
+        """What must not be written over. A folder's earlier bundle is not among them."""
+        for source in self.sources:
+            if source.named or not source.location.lower().endswith(".tar.zst"):
+                yield source.location
 
     def unverified_bundles(self) -> list[Source]:
         named = (source for source in self.sources if source.named and source.number not in self.bundles)

@@ -4,7 +4,7 @@ import gzip
 import hashlib
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import chain
@@ -115,6 +115,7 @@ def _hashed(file: IO[bytes], receipt: Receipt) -> Iterator[bytes]:
 def _decompressed(raw: Iterator[bytes], receipt: Receipt, size: int = _HEAD_BYTES) -> Iterator[bytes]:
     first = next(raw, b"")
     stream = as_stream(chain([first], raw))
+    read: Callable[[int], bytes]
     if first.startswith(GZIP_MAGIC):
         read = gzip.GzipFile(fileobj=stream).read
     elif first.startswith(ZSTD_MAGIC) or is_skippable_frame(first):

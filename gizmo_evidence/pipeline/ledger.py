@@ -44,7 +44,9 @@ class Ledger:
         if self.unreadable > _ERRORS_SHOWN:
             lines.append(f"and {self.unreadable - _ERRORS_SHOWN} more")
         error = TraceError(lines[0])
-        for line in [*lines[1:], "--skip-unreadable goes on without what cannot be read, and records that"]:
+        if self.runs:
+            lines.append("--skip-unreadable goes on without what cannot be read, and records that")
+        for line in lines[1:]:
             error.add_note(line)
         raise error
 

@@ -14,7 +14,7 @@ _OTHER_ENDINGS = {
     *(".py", ".js", ".mjs", ".ts", ".sh", ".ipynb", ".png", ".jpg", ".svg", ".pdf", ".key", ".pub", ".pem"),
     *(".swp", ".swo"),
 }
-_OUR_DRAFT = re.compile(r"\.gizmo-[0-9a-f]+\.part")
+_OUR_DRAFT = re.compile(r"\.gizmo-[0-9a-f]+\.part|\..+\.json\.tmp")  # of an output, or of the recorder
 _POLICY_KEYS = {"version", "description", "tools", "clock_skew", "evidence", "rules", "waivers", "mapping"}
 _OUR_REPORT = re.compile(
     r"""\s*\{\s*("version":\s*1,\s*("verdict":\s*"\w+",\s*"summary"|"verified":)|"\$schema":\s*"[^"]*sarif)"""

@@ -1,6 +1,7 @@
 """A policy, once it has been loaded and checked."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -107,6 +108,13 @@ class Policy:
     @property
     def digest(self) -> str:
         return hashlib.sha256(self.source).hexdigest()
+
+    def has_text_of(self, other: "Policy") -> bool:
+        """Whatever line endings and encoding each was saved with."""
+        mine, theirs = (
+            one.source.decode(json.detect_encoding(one.source), "replace") for one in (self, other)
+        )
+        return mine.replace("\r\n", "\n").strip("\n") == theirs.replace("\r\n", "\n").strip("\n")
 
     def waiver_for(self, rule: str, run: str, today: date) -> Waiver | None:
         named = (*self.waivers.get((rule, run), ()), *self.waivers.get((rule, None), ()))

@@ -32,8 +32,8 @@ class Fragment:
     payload: Any
     # Groups that share any of these names are one run.
     joins: tuple[str, ...] = ()
-    # A group whose fragments all have `seeks` joins the run that `offers` one of those names.
-    # If several do, it joins the only one that was under way at its `time`, or none.
+    # A group joins the one run that `offers` a name which it `seeks` and does not itself offer.
+    # A name that starts with `grouping.CONCURRENT` counts only while that run is under way.
     offers: tuple[str, ...] = ()
     seeks: tuple[str, ...] = ()
     time: tuple[float, float] | None = None

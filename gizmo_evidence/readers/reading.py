@@ -154,7 +154,10 @@ class Reading:
             if node.type == POLICY_CHECK and (word := self._meaning(node.data.get("verdict"))):
                 node.data["verdict"] = word
             elif node.type == APPROVAL and (word := self._meaning(node.data.get("approved"))):
-                node.data["approved"] = {"allow": True, "deny": False}.get(word, word)
+                # A boolean already says whether it was approved, whatever "true" means for a guardrail.
+                stated = node.data["approved"]
+                if not isinstance(stated, bool):
+                    node.data["approved"] = {"allow": True, "deny": False}.get(word, word)
 
     def _meaning(self, value: Any) -> str | None:
         word = fold(str(value)) if isinstance(value, (str, int)) else None

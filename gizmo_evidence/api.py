@@ -1,0 +1,107 @@
+"""The public functions. docs/python-api.md describes them."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from gizmo_evidence.audit.findings import Finding
+from gizmo_evidence.pipeline import checking
+from gizmo_evidence.pipeline.inputs import Inputs
+from gizmo_evidence.pipeline.opening import find_inputs, known_format, parse_period
+from gizmo_evidence.pipeline.walk import Walk
+from gizmo_evidence.policy.loader import load_policy
+from gizmo_evidence.views.audit_json import rules_of, summary_of
+from gizmo_evidence.workers import Workers
+
+_Path = str | os.PathLike[str]
+_Paths = _Path | Iterable[_Path]
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """The result of `check`. `summary` and `rules` are as in the JSON report."""
+
+    verdict: str
+    findings: list[Finding]
+    summary: dict[str, Any]
+    rules: list[dict[str, Any]]
+
+    def __bool__(self) -> bool:
+        """So that `assert check(...)` cannot pass on a failed audit."""
+        return self.verdict == "pass"
+
+
+@dataclass(frozen=True, slots=True)
+class Verification:
+    """The result of `verify`. The verdict is only the signer's claim unless `not_replayed` is 0."""
+
+    id: str
+    signers: list[str]
+    runs: int
+    withheld: int
+    not_replayed: int
+    verdict: str
+
+
+def check(
+    inputs: _Paths,
+    *,
+    policy: _Path | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    from_format: str | None = None,
+    skip_unreadable: bool = False,
+    keys: _Paths = (),
+) -> Report:
+    """Audit traces, as `audit check` does. Raises a GizmoError where that exits 2 or 4."""
+    with Workers() as workers:
+        found = find_inputs(_texts(inputs), _texts(keys), workers)
+        rules = load_policy(None if policy is None else os.fspath(policy))
+        walk = Walk(found, rules, workers, parse_period(since, until), known_format(from_format))
+        audit = checking.check(walk, datetime.now(UTC).date())
+    if not skip_unreadable:
+        audit.ledger.refuse_unreadable()
+    audit.ledger.refuse_no_runs()
+    return Report(audit.verdict, list(audit.findings()), summary_of(audit), rules_of(audit))
+
+
+def export(
+    inputs: _Paths,
+    *,
+    key: _Path,
+    output: _Path,
+    policy: _Path | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    passphrase: bytes | None = None,
+    skip_unreadable: bool = False,
+) -> str:
+    """Write a new signed bundle, as `export` does, and give its id."""
+    from gizmo_evidence.bundle.keys import load_private_key
+    from gizmo_evidence.bundle.statement import Heading
+    from gizmo_evidence.pipeline import exporting
+
+    signer = load_private_key(os.fspath(key), lambda: passphrase)
+    heading = Heading(datetime.now(UTC).replace(microsecond=0), parse_period(since, until))
+    rules = load_policy(None if policy is None else os.fspath(policy))
+    with Workers() as workers:
+        walk = Walk(Inputs.find(_texts(inputs)), rules, workers, heading.period)
+        return exporting.export(walk, os.fspath(output), signer, heading, skip_unreadable=skip_unreadable).id
+
+
+def verify(bundle: _Path, *, keys: _Paths, threshold: int = 1) -> Verification:
+    """Check a bundle, as `verify` does. Raises BundleError unless it is authentic."""
+    from gizmo_evidence.bundle import verify as verifier
+    from gizmo_evidence.bundle.trust import Trust, load_trusted_keys
+
+    with Workers() as workers:
+        found = verifier.verify(os.fspath(bundle), Trust(load_trusted_keys(_texts(keys)), threshold), workers)
+    return Verification(
+        found.id, found.signers, found.runs, found.withheld, found.not_replayed, found.verdict
+    )
+
+
+def _texts(paths: _Paths) -> list[str]:
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, (str, os.PathLike)) else paths)]

@@ -1,0 +1,8 @@
+"""The commands: the only code that prints or exits.
+
+Each imports what it needs when it runs, which keeps `--help` quick.
+"""
+
+from gizmo_evidence.cli.entry import main
+
+__all__ = ["main"]

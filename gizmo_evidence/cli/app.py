@@ -1,0 +1,57 @@
+"""Which commands there are, in the order that `--help` lists them."""
+
+from typing import Annotated, Any
+
+import typer
+
+from gizmo_evidence.cli import check, convert, export, handover, keys, verify
+from gizmo_evidence.cli.options import example
+from gizmo_evidence.version import __version__
+
+# Plain help needs no rich, and a pretty traceback would show local variables, which hold keys.
+_PLAIN: dict[str, Any] = {
+    "rich_markup_mode": None,
+    "pretty_exceptions_enable": False,
+    "add_completion": False,
+    "no_args_is_help": True,
+    "context_settings": {"help_option_names": ["-h", "--help"], "max_content_width": 110},
+}
+
+app = typer.Typer(
+    help="Audit AI agent traces against a policy, and export signed evidence that anyone can verify.",
+    epilog=example("audit check traces/"),
+    **_PLAIN,
+)
+audit = typer.Typer(
+    help="Check traces, draft a policy, or test one.", epilog=example("audit check traces/"), **_PLAIN
+)
+app.add_typer(audit, name="audit")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"gizmo-evidence {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", is_eager=True, callback=_show_version)
+    ] = False,
+) -> None:
+    pass
+
+
+for group, command, usage in (
+    (audit, check.check, "audit check traces/ --policy policy.yaml"),
+    (app, check.validate, "validate traces/"),
+    (app, convert.convert, "convert traces/ > graphs.jsonl"),
+    (app, keys.keygen, "keygen team"),
+    (app, export.export, "export traces/ --key team.key --output q1.tar.zst"),
+    (app, verify.verify, "verify q1.tar.zst --key team.pub"),
+    (app, handover.redact, "redact q1.tar.zst --minimal --output shared.tar.zst"),
+    (app, handover.sign, "sign q1.tar.zst --key risk.key --trust team.pub --output signed.tar.zst"),
+    (app, handover.sample, "sample q1.tar.zst --key team.pub --size 25 --seed fieldwork"),
+):
+    group.command(epilog=example(usage))(command)

@@ -1,0 +1,115 @@
+"""`audit check` and `validate`."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+from gizmo_evidence.cli import console, options
+from gizmo_evidence.cli.options import Format, option
+
+if TYPE_CHECKING:
+    from gizmo_evidence.pipeline.gate import Gated
+
+
+class BaselineBy(StrEnum):
+    FINGERPRINT = "fingerprint"
+    TOOL = "tool"
+
+
+_Everything = Annotated[bool, option("--all", "Show every finding, not a few of each kind.")]
+
+
+def check(
+    inputs: options.InputsArgument,
+    policy: options.PolicyOption = None,
+    output_format: options.FormatOption = Format.TEXT,
+    everything: _Everything = False,
+    show_values: Annotated[
+        bool, option("--show-values", "Show arguments, which may hold customer data.")
+    ] = False,
+    baseline: Annotated[
+        str | None,
+        option("--baseline", "An earlier JSON report, whose findings do not set the exit code.", "FILE"),
+    ] = None,
+    baseline_by: Annotated[
+        BaselineBy,
+        option(
+            "--baseline-by",
+            "'tool' matches on rule, tool and reason, for fresh traces.",
+            case_sensitive=False,
+        ),
+    ] = BaselineBy.FINGERPRINT,
+    tolerate: Annotated[
+        list[str] | None,
+        option("--tolerate", "An inconclusive reason that does not set the exit code.", "REASON"),
+    ] = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    forced_format: options.FromOption = None,
+    skip_unreadable: options.SkipUnreadable = False,
+    keys: options.PublicKeys = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Audit traces against a policy.
+
+    Exits 0 for a pass, 1 if a rule failed, 2 for unusable input, and 3 if something is inconclusive.
+    """
+    from gizmo_evidence.cli import reading
+    from gizmo_evidence.cli.working import working
+    from gizmo_evidence.pipeline import checking
+    from gizmo_evidence.pipeline.gate import Baseline, Gate, tolerable
+
+    with working(jobs) as workers:
+        walk = reading.open_walk(
+            workers, inputs, policy, keys=keys, forced_format=forced_format, since=since, until=until
+        )
+        known = Baseline() if baseline is None else Baseline.load(baseline, baseline_by is BaselineBy.TOOL)
+        gate = Gate(known, tolerable(tolerate or []), skip_unreadable)
+        gated = gate.apply(checking.check(walk, reading.today(), show_values))
+    _conclude(gated, output_format, everything, with_rules=True)
+
+
+def validate(
+    inputs: options.InputsArgument,
+    policy: options.PolicyOption = None,
+    output_format: options.FormatOption = Format.TEXT,
+    everything: _Everything = False,
+    since: options.Since = None,
+    until: options.Until = None,
+    forced_format: options.FromOption = None,
+    skip_unreadable: options.SkipUnreadable = False,
+    keys: options.PublicKeys = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Look for cycles, lost steps and other graph problems.
+
+    No rule is applied; the policy is read for its mapping. Exits 3 if there is a problem.
+    """
+    from gizmo_evidence.cli import reading
+    from gizmo_evidence.cli.working import working
+    from gizmo_evidence.pipeline import checking
+    from gizmo_evidence.pipeline.gate import Gate
+
+    with working(jobs) as workers:
+        walk = reading.open_walk(
+            workers, inputs, policy, keys=keys, forced_format=forced_format, since=since, until=until
+        )
+        gated = Gate(skip_unreadable=skip_unreadable).apply(checking.validate(walk, reading.today()))
+    _conclude(gated, output_format, everything, with_rules=False)
+
+
+def _conclude(gated: "Gated", output_format: Format, everything: bool, with_rules: bool) -> None:
+    from gizmo_evidence.views import audit_json, audit_text, summary
+
+    ledger = gated.audit.ledger
+    if output_format is Format.JSON:
+        console.show(audit_json.report_lines(gated, with_rules))
+        for remark in summary.gate_remarks(gated) if with_rules else ():
+            console.remark(f"note: {remark}")
+    elif ledger.runs:
+        console.show(
+            audit_text.report_lines(gated, console.paint, everything=everything, with_rules=with_rules)
+        )
+    if not (gated.gate.skip_unreadable and ledger.runs):
+        ledger.refuse_unreadable()
+    ledger.refuse_no_runs()
+    console.finish(gated.exit_code)

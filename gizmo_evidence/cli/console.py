@@ -1,0 +1,86 @@
+"""Results go to stdout, and remarks to stderr. Colour and progress are for a terminal only."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import typer
+
+from gizmo_evidence.errors import BundleError, GizmoError, LaterVersionError, UsageError
+from gizmo_evidence.views.words import inert
+
+UNUSABLE = 2
+INCONCLUSIVE = 3
+NOT_AUTHENTIC = 4
+_BY_RANK = (NOT_AUTHENTIC, UNUSABLE, 1, INCONCLUSIVE)
+_COLOURS = {"fail": "red", "inconclusive": "yellow", "pass": "green"}
+
+
+def paint(text: str, role: str) -> str:
+    if not text or not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return text
+    return (
+        typer.style(text, dim=True) if role == "faint" else typer.style(text, _COLOURS.get(role), bold=True)
+    )
+
+
+def show(lines: Iterable[str]) -> bool:
+    """Whether all was taken. A reader that stops early, as `head` does, leaves the exit code alone."""
+    return all(_write(f"{line}\n") for line in lines) and _write("", flush=True)
+
+
+def _write(text: str, flush: bool = False) -> bool:
+    try:
+        sys.stdout.write(text)
+        if flush:
+            sys.stdout.flush()
+    except OSError as error:
+        # Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return False
+        raise UsageError(f"the output cannot be written ({error.strerror})") from None
+    return True
+
+
+def show_json(value: object) -> None:
+    from gizmo_evidence.views.audit_json import json_line
+
+    show([json_line(value)])
+
+
+def remark(text: str) -> None:
+    print(inert(text), file=sys.stderr)
+
+
+def complain(error: GizmoError) -> int:
+    """Say what is wrong, and give its exit code."""
+    place = f"{error.location}: " if error.location else ""
+    refused = "not authentic: " if isinstance(error, BundleError) else ""
+    remark(f"error: {place}{refused}{error}")
+    for note in getattr(error, "__notes__", ()):
+        remark(f"  {note}")
+    if isinstance(error, BundleError):
+        return NOT_AUTHENTIC
+    return INCONCLUSIVE if isinstance(error, LaterVersionError) else UNUSABLE
+
+
+def finish(*codes: int) -> None:
+    """Exit with the code that outranks the others."""
+    raise typer.Exit(next((code for code in _BY_RANK if code in codes), 0))
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[int], None]]:
+    """Gives a function to tell of each further number of runs."""
+    if not sys.stderr.isatty():
+        yield lambda runs: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns = (BarColumn(), "{task.completed:,} runs", TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda runs: bar.advance(task, runs)

@@ -1,0 +1,145 @@
+"""`export`."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gizmo_evidence.cli import console, options
+from gizmo_evidence.cli.keys import load_signer
+from gizmo_evidence.cli.options import Format, option
+from gizmo_evidence.errors import UsageError
+
+if TYPE_CHECKING:
+    from gizmo_evidence.pipeline.exporting import Exported
+
+
+def export(
+    inputs: Annotated[
+        list[str],
+        typer.Argument(metavar="INPUT...", help="Trace files, folders, s3:// prefixes, or - for stdin."),
+    ],
+    key: options.SigningKey,
+    output: options.Output,
+    policy: options.PolicyOption = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    stream: Annotated[
+        str | None, option("--stream", "The series that this bundle belongs to.", "NAME")
+    ] = None,
+    previous: Annotated[
+        str | None, option("--previous", "The bundle of the period before.", "BUNDLE")
+    ] = None,
+    labels: Annotated[
+        list[str] | None, option("--label", "Signed, and always visible. Repeatable.", "K=V")
+    ] = None,
+    fields: options.Fields = None,
+    values: options.Values = None,
+    keep_runs: options.KeepRuns = None,
+    drop_runs: options.DropRuns = None,
+    minimal: options.Minimal = False,
+    signer_command: options.SignerCommand = None,
+    timestamp_url: options.TimestampUrl = None,
+    require_pass: options.RequirePass = False,
+    forced_format: options.FromOption = None,
+    skip_unreadable: options.SkipUnreadable = False,
+    force: options.Force = False,
+    output_format: options.FormatOption = Format.TEXT,
+    jobs: options.Jobs = None,
+) -> None:
+    """Audit traces, and write a signed evidence bundle.
+
+    Exits 0 once the bundle is written, whatever the verdict: evidence of a violation is still evidence.
+    """
+    from gizmo_evidence.bundle.chain import follow
+    from gizmo_evidence.bundle.redact import Redaction
+    from gizmo_evidence.bundle.statement import Heading
+    from gizmo_evidence.bundle.writer import timestamper_at
+    from gizmo_evidence.cli import outputs
+    from gizmo_evidence.cli.working import working
+    from gizmo_evidence.pipeline import exporting
+    from gizmo_evidence.pipeline.gate import EXIT_CODES
+    from gizmo_evidence.pipeline.inputs import Inputs
+    from gizmo_evidence.pipeline.opening import known_format, parse_period
+    from gizmo_evidence.pipeline.walk import Walk
+    from gizmo_evidence.policy.loader import load_policy
+
+    redaction = Redaction.of(fields, values, keep_runs, drop_runs, minimal)
+    filters = {"from": forced_format} if known_format(forced_format) else {}
+    heading = Heading(
+        datetime.now(UTC).replace(microsecond=0),
+        parse_period(since, until),
+        stream,
+        _labels(labels or []),
+        None,
+        filters,
+    )
+    if previous is not None:
+        heading = follow(previous, heading)
+    rules, signer, found = load_policy(policy), load_signer(key, signer_command), Inputs.find(inputs)
+    outputs.refuse_overwriting(output, [key, rules.path, previous, *found.traces()])
+    timestamper = timestamper_at(timestamp_url)
+    with working(jobs) as workers:
+        exported = exporting.export(
+            Walk(found, rules, workers, heading.period, forced_format),
+            output,
+            signer,
+            heading,
+            redaction=redaction,
+            timestamper=timestamper,
+            skip_unreadable=skip_unreadable,
+            force=force,
+        )
+    if output_format is Format.JSON:
+        console.show_json(_to_json(exported, output, signer.public.fingerprint))
+    else:
+        console.show(_lines(exported, output, signer.public.fingerprint))
+    console.finish(EXIT_CODES[exported.audit.verdict] if require_pass else 0)
+
+
+def _labels(pairs: list[str]) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not (equals and name):
+            raise UsageError(f"--label {pair}: write a label as NAME=VALUE")
+        if labels.setdefault(name, value) != value:
+            raise UsageError(f"--label {name} is given twice; keep one")
+    return labels
+
+
+def _to_json(exported: "Exported", output: str, fingerprint: str) -> object:
+    from gizmo_evidence.views.audit_json import rules_of, summary_of
+    from gizmo_evidence.views.redaction import redaction_to_json
+
+    audit = exported.audit
+    return {
+        "version": 1,
+        "verdict": audit.verdict,
+        "summary": summary_of(audit),
+        "rules": rules_of(audit),
+        "id": exported.id,
+        "output": output,
+        "size": exported.size,
+        "signers": [fingerprint],
+        "redaction": exported.redacted and redaction_to_json(exported.redacted),
+    }
+
+
+def _lines(exported: "Exported", output: str, fingerprint: str) -> Iterator[str]:
+    from gizmo_evidence.views import audit_text, summary
+    from gizmo_evidence.views.redaction import redaction_lines
+    from gizmo_evidence.views.words import counted, inert
+
+    audit = exported.audit
+    yield from audit_text.summary_lines(audit, console.paint)
+    yield f"Wrote {inert(output)} ({counted(exported.size, 'byte')}), signed by {fingerprint}"
+    yield f"Bundle id: {exported.id}"
+    if not audit.tally.runs:
+        yield "The period was quiet: the bundle holds no run, and keeps the chain whole"
+    elif exported.redacted:
+        yield from redaction_lines(exported.redacted, console.paint)
+    else:
+        yield "It holds every prompt, argument and result; `redact` withholds them before you share it"
+    yield audit_text.verdict_line(audit.verdict, summary.totals(audit.tally), console.paint)

@@ -1,0 +1,115 @@
+"""`redact`, `sign` and `sample`: what is done to a bundle after its export."""
+
+from typing import Annotated
+
+from gizmo_evidence.cli import console, options
+from gizmo_evidence.cli.keys import load_signer
+from gizmo_evidence.cli.options import Format, option
+from gizmo_evidence.errors import UsageError
+from gizmo_evidence.views.words import inert
+
+
+def redact(
+    location: options.BundleArgument,
+    output: options.Output,
+    fields: options.Fields = None,
+    values: options.Values = None,
+    keep_runs: options.KeepRuns = None,
+    drop_runs: options.DropRuns = None,
+    minimal: options.Minimal = False,
+    force: options.Force = False,
+    output_format: options.FormatOption = Format.TEXT,
+) -> None:
+    """Copy a bundle with content withheld.
+
+    It needs no key. The copy keeps the bundle's id, and its signatures stay valid.
+    """
+    from gizmo_evidence import storage
+    from gizmo_evidence.bundle import redact as redactor
+    from gizmo_evidence.bundle.verify import open_bundle
+    from gizmo_evidence.cli.outputs import refuse_overwriting
+    from gizmo_evidence.views.redaction import redaction_lines, redaction_to_json
+
+    redaction = redactor.Redaction.of(fields, values, keep_runs, drop_runs, minimal)
+    if not redaction:
+        raise UsageError("say what to withhold: --field, --value, --keep-run, --drop-run or --minimal")
+    refuse_overwriting(output, [location])
+    storage.check_output(output, force)
+    with open_bundle(location) as source, storage.scratch_file(output) as file:
+        redacted = redactor.redact(source, redaction, file, lambda: storage.scratch_file(output))
+        if redacted.unknown_fields:
+            raise UsageError(f"{' '.join(redacted.unknown_fields)} Nothing was written.")
+        storage.publish(output, file, force=force)
+    if output_format is Format.JSON:
+        console.show_json({"version": 1, "id": redacted.id, "output": output, **redaction_to_json(redacted)})
+    else:
+        written = f"Wrote {inert(output)}, with the same signatures and bundle id: {redacted.id}"
+        console.show([written, *redaction_lines(redacted, console.paint)])
+
+
+def sign(
+    location: options.BundleArgument,
+    key: options.SigningKey,
+    trusted: Annotated[
+        list[str], option("--trust", "A public key, or trust file, that must have signed already.", "PUBLIC")
+    ],
+    output: options.Output,
+    signer_command: options.SignerCommand = None,
+    timestamp_url: options.TimestampUrl = None,
+    force: options.Force = False,
+    output_format: options.FormatOption = Format.TEXT,
+    jobs: options.Jobs = None,
+) -> None:
+    """Verify a bundle, then copy it with your signature added."""
+    from gizmo_evidence import storage
+    from gizmo_evidence.bundle.rewrite import countersign
+    from gizmo_evidence.bundle.trust import Trust, load_trusted_keys
+    from gizmo_evidence.bundle.verify import verify
+    from gizmo_evidence.bundle.writer import timestamper_at
+    from gizmo_evidence.cli.outputs import refuse_overwriting
+    from gizmo_evidence.cli.working import working
+    from gizmo_evidence.views.bundles import bundle_lines
+
+    refuse_overwriting(output, [location, key, *trusted])
+    storage.check_output(output, force)
+    signer, timestamper = load_signer(key, signer_command), timestamper_at(timestamp_url)
+    with working(jobs) as workers:
+        bundle = verify(location, Trust(load_trusted_keys(trusted)), workers)
+    with storage.scratch_file(output) as file:
+        countersign(bundle, signer, timestamper, file, lambda: storage.scratch_file(output))
+        storage.publish(output, file, force=force)
+    fingerprint = signer.public.fingerprint
+    if output_format is Format.JSON:
+        signers = [*bundle.signers, fingerprint]
+        console.show_json({"version": 1, "id": bundle.id, "output": output, "signers": signers})
+    else:
+        console.show(
+            [*bundle_lines(bundle, console.paint), f"Wrote {inert(output)}, also signed by {fingerprint}"]
+        )
+
+
+def sample(
+    location: options.BundleArgument,
+    size: Annotated[int, option("--size", "How many to draw.", "N", min=1)],
+    seed: Annotated[str, option("--seed", "Any text, chosen after the bundle was signed.", "TEXT")],
+    keys: options.PublicKeys = None,
+    calls: Annotated[bool, option("--calls", "Draw tool calls: a run id, a tab and a node id.")] = False,
+    output_format: options.FormatOption = Format.TEXT,
+    jobs: options.Jobs = None,
+) -> None:
+    """Draw runs or calls that anyone can draw again."""
+    from gizmo_evidence.bundle.sample import draw
+    from gizmo_evidence.bundle.trust import Trust, load_trusted_keys
+    from gizmo_evidence.bundle.verify import verify
+    from gizmo_evidence.cli.working import working
+
+    with working(jobs) as workers:
+        bundle = verify(location, Trust(load_trusted_keys(keys or [])), workers)
+    drawn = draw(bundle, size, seed, calls)
+    if output_format is Format.JSON:
+        items = [dict(zip(("run", "node"), ids, strict=False)) for ids in drawn]
+        console.show_json({"version": 1, "id": bundle.id, "seed": seed, "sample": items})
+    else:
+        console.show("\t".join(map(inert, ids)) for ids in drawn)
+    if len(drawn) < size:
+        console.remark(f"note: the bundle holds only {len(drawn):,}, so all were drawn")

@@ -1,0 +1,97 @@
+"""`verify`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gizmo_evidence.cli import console, options
+from gizmo_evidence.cli.options import Format, option
+from gizmo_evidence.errors import BundleError, GizmoError
+
+if TYPE_CHECKING:
+    from gizmo_evidence.bundle.verify import VerifiedBundle
+    from gizmo_evidence.policy.model import Policy
+
+
+def verify(
+    locations: Annotated[list[str], typer.Argument(metavar="BUNDLE...", help="Evidence bundles.")],
+    keys: options.PublicKeys = None,
+    threshold: Annotated[
+        int, option("--threshold", "How many trusted keys must have signed. Default: 1.", "N")
+    ] = 1,
+    chain: Annotated[
+        bool, option("--chain", "The bundles must be periods that meet, each naming the last.")
+    ] = False,
+    policy: Annotated[
+        str | None, option("--policy", "Exit 3 unless this is the bundled policy.", "FILE")
+    ] = None,
+    require_pass: options.RequirePass = False,
+    require_complete: Annotated[
+        bool, option("--require-complete", "Exit 3 if anything is withheld.")
+    ] = False,
+    timestamp_roots: Annotated[
+        list[str] | None,
+        option("--timestamp-root", "The root certificate of an authority that you trust.", "PEM"),
+    ] = None,
+    require_timestamp: Annotated[
+        bool, option("--require-timestamp", "Count only signatures that one dated.")
+    ] = False,
+    output_format: options.FormatOption = Format.TEXT,
+    jobs: options.Jobs = None,
+) -> None:
+    """Check a bundle's signatures, and replay its audit.
+
+    Exits 0 if it is authentic, whatever the verdict, and 4 if it is not. It asks no server for trust.
+    """
+    from gizmo_evidence.bundle import verify as verifier
+    from gizmo_evidence.bundle.chain import check_chain
+    from gizmo_evidence.bundle.trust import Trust, load_trusted_keys
+    from gizmo_evidence.cli.working import working
+    from gizmo_evidence.policy.loader import load_policy
+    from gizmo_evidence.views import bundles
+
+    trust = Trust(load_trusted_keys(keys or []), threshold, tuple(timestamp_roots or ()), require_timestamp)
+    verified: list[VerifiedBundle] = []
+    errors: list[GizmoError] = []
+    with working(jobs) as workers:
+        for location in locations:
+            try:
+                verified.append(verifier.verify(location, trust, workers))
+            except GizmoError as error:
+                errors.append(error)
+    if chain and not errors:
+        try:
+            verified = check_chain(verified)
+        except BundleError as error:
+            errors.append(error)
+    expected = None if policy is None or errors else load_policy(policy)
+    unmet = [one for bundle in verified for one in _unmet(bundle, expected, require_pass, require_complete)]
+    if output_format is Format.JSON:
+        refusals = [
+            {"path": e.location, "check": getattr(e, "check", None), "message": str(e)} for e in errors
+        ]
+        found = [bundles.bundle_to_json(bundle) for bundle in verified]
+        console.show_json({"version": 1, "verified": not errors, "bundles": found, "errors": refusals})
+    else:
+        console.show(bundles.verification_lines(verified, console.paint, is_chain=chain and not errors))
+    for _, why in unmet:
+        console.remark(why)
+    console.finish(*map(console.complain, errors), *(code for code, _ in unmet))
+
+
+def _unmet(
+    bundle: "VerifiedBundle", expected: "Policy | None", require_pass: bool, require_complete: bool
+) -> Iterator[tuple[int, str]]:
+    """What was asked of an authentic bundle and is not so, each with its exit code."""
+    from gizmo_evidence.pipeline.gate import EXIT_CODES
+
+    name = bundle.location
+    if expected and not bundle.policy.has_text_of(expected):
+        yield console.INCONCLUSIVE, f"{name}: the bundled policy is not {expected.path}"
+    if require_complete and bundle.withheld:
+        yield console.INCONCLUSIVE, f"{name}: not complete, as {bundle.withheld:,} field(s) are withheld"
+    if require_pass and bundle.verdict != "pass":
+        yield EXIT_CODES[bundle.verdict], f"{name}: a pass is required, and the verdict is {bundle.verdict}"
+    elif require_pass and bundle.not_replayed:
+        yield console.INCONCLUSIVE, f"{name}: a pass is required, and this one is only claimed"

@@ -1,0 +1,18 @@
+"""The workers of one command, with its progress bar."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from gizmo_evidence.cli import console
+from gizmo_evidence.workers import Workers, collect_garbage_rarely, every_core
+
+
+@contextmanager
+def working(jobs: int | None, *, quiet: bool = False) -> Iterator[Workers]:
+    """`quiet` is for a command that prints as it goes."""
+    collect_garbage_rarely()
+    with (
+        nullcontext(lambda runs: None) if quiet else console.progress() as advance,
+        Workers(jobs or every_core(), advance) as workers,
+    ):
+        yield workers

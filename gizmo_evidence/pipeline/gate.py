@@ -1,0 +1,131 @@
+"""The CI gate: which findings count towards the exit code. It never changes a verdict."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+from gizmo_evidence import storage
+from gizmo_evidence.audit.findings import Finding
+from gizmo_evidence.audit.reasons import REASONS, Outcome
+from gizmo_evidence.errors import UsageError, did_you_mean
+from gizmo_evidence.graph.words import fold
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.pipeline.checking import Audit
+from gizmo_evidence.policy.model import Waiver
+
+EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
+UNUSABLE_INPUT = 2
+BASELINED = "baseline"
+TOLERATED = "tolerated"
+
+_Key = tuple[str | None, ...]
+_NAMING = ("rule", "reason", "run", "node", "tool", "about", "fingerprint")
+_MAKE_ONE = "write one with `audit check --format json`"
+
+
+@dataclass(frozen=True, slots=True)
+class Baseline:
+    """The findings of an earlier report."""
+
+    known: dict[_Key, Object] = field(default_factory=dict)
+    by_tool: bool = False
+
+    @classmethod
+    def load(cls, location: str, by_tool: bool) -> Self:
+        baseline = cls(by_tool=by_tool)
+        try:
+            with storage.open_file(location) as file:
+                findings = json.loads(file.read(), object_hook=_without_steps)["findings"]
+            # A waived finding is excused only until its waiver expires.
+            for finding in (one for one in findings if one["outcome"] != Outcome.WAIVED):
+                entry = {name: finding.get(name) for name in _NAMING}
+                key = baseline.key(
+                    *(entry[name] for name in ("rule", "tool", "reason", "about", "fingerprint"))
+                )
+                baseline.known.setdefault(key, entry)
+        except OSError as error:
+            raise UsageError(
+                f"{location}: the baseline cannot be read ({error.strerror}); {_MAKE_ONE}"
+            ) from None
+        except json.JSONDecodeError as error:
+            raise UsageError(f"{location}:{error.lineno}: the baseline is not JSON; {_MAKE_ONE}") from None
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise UsageError(f"{location}: this is not an audit report; {_MAKE_ONE}") from None
+        return baseline
+
+    def key(
+        self, rule: str | None, tool: str | None, reason: str | None, about: str | None, mark: str | None
+    ) -> _Key:
+        return (rule, tool and fold(tool), reason, about) if self.by_tool else (mark,)
+
+    def key_of(self, finding: Finding) -> _Key:
+        return self.key(finding.rule, finding.tool, finding.reason, finding.about, finding.fingerprint)
+
+
+def _without_steps(record: Object) -> Object:
+    return {name: value for name, value in record.items() if name not in ("steps", "message", "fix")}
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    baseline: Baseline = field(default_factory=Baseline)
+    tolerated: frozenset[str] = frozenset()
+    skip_unreadable: bool = False
+
+    def excuse(self, finding: Finding) -> str | None:
+        if not finding.affects_verdict:
+            return None
+        if self.baseline.key_of(finding) in self.baseline.known:
+            return BASELINED
+        is_tolerated = finding.outcome == Outcome.INCONCLUSIVE and finding.reason in self.tolerated
+        return TOLERATED if is_tolerated else None
+
+    def apply(self, audit: Audit) -> "Gated":
+        excused: Counter[str | None] = Counter()
+        stale, verdict = dict(self.baseline.known), audit.verdict
+        if stale or self.tolerated:
+            standing = set()
+            for finding in audit.findings():
+                stale.pop(self.baseline.key_of(finding), None)
+                excused[excuse := self.excuse(finding)] += 1
+                if finding.affects_verdict and not excuse:
+                    standing.add(finding.outcome)
+            verdict = next((one for one in ("fail", "inconclusive") if one in standing), "pass")
+        unusable = not audit.ledger.runs or (audit.ledger.unreadable and not self.skip_unreadable)
+        return Gated(
+            audit,
+            self,
+            UNUSABLE_INPUT if unusable else EXIT_CODES[verdict],
+            excused[BASELINED],
+            excused[TOLERATED],
+            list(stale.values()),
+            audit.policy.expired_waivers(audit.today),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Gated:
+    """An audit that has been through the gate. Every report is a view of this."""
+
+    audit: Audit
+    gate: Gate
+    exit_code: int
+    baselined: int
+    tolerated: int
+    stale_baseline: list[Object]
+    expired_waivers: list[Waiver]
+
+
+def tolerable(reasons: Iterable[str]) -> frozenset[str]:
+    known = [name for name, reason in REASONS.items() if reason.outcome == Outcome.INCONCLUSIVE]
+    given = frozenset(reason.strip().casefold() for reason in reasons)
+    for reason in sorted(given.difference(known)):
+        if reason in REASONS:
+            raise UsageError(
+                f"--tolerate {reason}: that is a failure; use --baseline, or a waiver in the policy"
+            )
+        hint = did_you_mean(reason, known) or f" They are: {', '.join(known)}."
+        raise UsageError(f"--tolerate {reason}: no inconclusive reason has that name.{hint}")
+    return given

@@ -1,0 +1,45 @@
+"""From paths to a walk. A bundle among them is verified before any of it is read."""
+
+from collections.abc import Sequence
+
+from gizmo_evidence.errors import UsageError
+from gizmo_evidence.graph.period import Period
+from gizmo_evidence.pipeline.inputs import Inputs
+from gizmo_evidence.readers.registry import reader_named
+from gizmo_evidence.workers import Workers
+
+
+def find_inputs(locations: Sequence[str], keys: Sequence[str], workers: Workers) -> Inputs:
+    inputs = Inputs.find(locations)
+    bundles = inputs.unverified_bundles()
+    if not bundles:
+        if keys:
+            # Going on would let unsigned traces pass for verified evidence.
+            raise UsageError(
+                "--key is for a bundle, and no input is one; name the bundle, or leave --key out"
+            )
+        return inputs
+    if not keys:
+        raise UsageError(
+            f"{bundles[0].location} is a bundle, which is verified first; give the signer's public key with --key"
+        )
+    from gizmo_evidence.bundle.trust import Trust, load_trusted_keys
+    from gizmo_evidence.bundle.verify import verify
+
+    trust = Trust(load_trusted_keys(list(keys)))
+    for source in bundles:
+        inputs.bundles[source.number] = verify(source.location, trust, workers)
+    return inputs
+
+
+def known_format(name: str | None) -> str | None:
+    if name is not None:
+        reader_named(name)
+    return name
+
+
+def parse_period(since: str | None, until: str | None) -> Period:
+    try:
+        return Period.parse(since, until)
+    except (ValueError, OverflowError) as error:
+        raise UsageError(f"--since and --until: {error}") from None

@@ -1,0 +1,1 @@
+"""Results as text, JSON, CI formats and pages. Nothing here prints."""

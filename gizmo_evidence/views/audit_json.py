@@ -1,0 +1,95 @@
+"""An audit as the JSON of schemas/report.schema.json."""
+
+from collections.abc import Iterator
+
+from gizmo_evidence import jsontext
+from gizmo_evidence.audit.findings import Finding
+from gizmo_evidence.audit.reasons import REASONS, Outcome
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.pipeline.checking import Audit
+from gizmo_evidence.pipeline.gate import Gated
+from gizmo_evidence.views.words import inert_json
+
+
+def report_lines(gated: Gated, with_rules: bool = True) -> Iterator[str]:
+    """One finding a line, so that the report is never whole in memory and its changes diff well."""
+    audit = gated.audit
+    expired = [
+        {"rule": one.rule, "run": one.run, "until": str(one.until), "line": one.line}
+        for one in gated.expired_waivers
+    ]
+    head = {
+        "version": 1,
+        "verdict": audit.verdict,
+        "summary": summary_of(audit),
+        "policy": {"path": audit.policy.path, "sha256": audit.policy.digest},
+        "period": audit.period.to_json(),
+        "rules": rules_of(audit) if with_rules else [],
+        "gate": {
+            "exit_code": gated.exit_code,
+            "baselined": gated.baselined,
+            "tolerated": gated.tolerated,
+            "stale_baseline": gated.stale_baseline,
+            "expired_waivers": expired,
+        },
+    }
+    findings = (finding_to_json(finding, gated.gate.excuse(finding)) for finding in audit.findings())
+    return document_lines(head, "findings", findings)
+
+
+def document_lines(head: Object, name: str, items: Iterator[Object]) -> Iterator[str]:
+    """A JSON object that ends in a list, which is written as its items come."""
+    yield "{"
+    for key, value in head.items():
+        yield f'  "{key}": {json_line(value)},'
+    held = f'  "{name}": ['
+    for place, item in enumerate(items):
+        yield held + ("," if place else "")
+        held = f"    {json_line(item)}"
+    yield from (held, "  ]", "}")
+
+
+def json_line(value: object) -> str:
+    return inert_json(jsontext.dumps(value))
+
+
+def summary_of(audit: Audit) -> Object:
+    tally, ledger = audit.tally, audit.ledger
+    return {
+        "runs": tally.runs,
+        "nodes": dict(sorted(tally.nodes.items())),
+        "blocked_calls": tally.blocked_calls,
+        "failed": tally.total(Outcome.FAIL),
+        "inconclusive": tally.total(Outcome.INCONCLUSIVE),
+        "waived": tally.total(Outcome.WAIVED),
+        "warnings": tally.warnings.total(),
+        "files": len(ledger.receipts),
+        "unreadable": ledger.unreadable,
+        "outside_period": ledger.outside_period,
+        "repeats": ledger.repeats,
+        "strays": len(ledger.strays),
+        "notes": dict(sorted(ledger.notes().items())),
+    }
+
+
+def rules_of(audit: Audit) -> list[Object]:
+    return [
+        {"id": rule.id, **audit.tally.rule_counts(rule.id)}
+        | ({"description": rule.description} if rule.description else {})
+        | ({"controls": list(rule.controls)} if rule.controls else {})
+        for rule in audit.policy.rules
+    ]
+
+
+def finding_to_json(finding: Finding, excused: str | None = None) -> Object:
+    always = ("rule", "outcome", "reason", "run", "node", "tool", "source", "line", "fingerprint", "message")
+    optional = {"waiver": finding.waiver, "about": finding.about, "excused": excused}
+    steps = [
+        {name: value for name, value in step._asdict().items() if value is not None or name != "values"}
+        for step in finding.steps
+    ]
+    return (
+        {name: getattr(finding, name) for name in always}
+        | {"severity": finding.severity, "fix": REASONS[finding.reason].fix, "steps": steps}
+        | {name: value for name, value in optional.items() if value}
+    )

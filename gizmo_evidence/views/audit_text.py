@@ -1,0 +1,122 @@
+"""An audit for a terminal or a CI log: findings as a compiler would word them, then a summary."""
+
+from collections.abc import Iterator
+
+from gizmo_evidence.audit.findings import Finding, cut
+from gizmo_evidence.audit.reasons import REASONS
+from gizmo_evidence.graph.clock import to_iso
+from gizmo_evidence.pipeline.checking import NO_DECISIONS, Audit
+from gizmo_evidence.pipeline.gate import Gated
+from gizmo_evidence.policy.model import Policy
+from gizmo_evidence.views import summary
+from gizmo_evidence.views.groups import grouped, standing_of
+from gizmo_evidence.views.words import Paint, counted, inert
+
+_IN_A_GROUP = 3
+_GROUPS = 20
+_STEPS = 8
+_ROLES = {"fail": "fail", "inconclusive": "inconclusive", "warning": "inconclusive"}
+
+
+def report_lines(gated: Gated, paint: Paint, *, everything: bool, with_rules: bool = True) -> Iterator[str]:
+    audit = gated.audit
+    if everything:
+        for finding in audit.findings():
+            yield from finding_lines(
+                finding, standing_of(finding, gated.gate.excuse(finding)), audit.policy, paint
+            )
+            yield ""
+    else:
+        yield from _group_lines(gated, paint)
+    yield from summary_lines(audit, paint, with_rules)
+    if with_rules:
+        yield from (f"Note: {inert(remark)}" for remark in summary.gate_remarks(gated))
+    yield verdict_line(audit.verdict, summary.totals(audit.tally), paint)
+    if remark := summary.exit_remark(gated):
+        yield remark
+
+
+def _group_lines(gated: Gated, paint: Paint) -> Iterator[str]:
+    groups, hidden = grouped(gated, _IN_A_GROUP), 0
+    for group in groups[:_GROUPS]:
+        first, *others = group.first
+        yield from finding_lines(first, group.standing, gated.audit.policy, paint)
+        for finding in others:
+            cause = f": {inert(finding.message)}" if finding.reason == "unreadable" else ""
+            yield f"  {paint('also', 'faint')} {place_of(finding)}{cause}"
+        if rest := group.count - len(group.first):
+            hidden += rest
+            yield paint(f"  and {rest:,} more like this", "faint")
+        yield ""
+    if hidden := hidden + sum(group.count for group in groups[_GROUPS:]):
+        kinds = f", {counted(len(groups) - _GROUPS, 'other kind')} among them" if groups[_GROUPS:] else ""
+        yield f"{counted(hidden, 'finding')} not shown{kinds}; --all or --format json lists every one."
+        yield ""
+
+
+def finding_lines(finding: Finding, standing: str, policy: Policy, paint: Paint) -> Iterator[str]:
+    role = _ROLES.get(standing, "faint")
+    headline = inert(finding.message.removesuffix(f". {NO_DECISIONS}"))
+    yield f"{paint(f'{standing}[{finding.reason}]', role)}: {paint(headline, 'strong')}"
+    if finding.source:
+        yield f"  {paint('-->', 'faint')}  {place_of(finding)}"
+    yield from _step_lines(finding, paint, role)
+    if rule := next((rule for rule in policy.rules if rule.id == (finding.about or finding.rule)), None):
+        where = f"{policy.path}:{rule.line}" if policy.path else "the default policy"
+        described = f": {' '.join(rule.description.split())}" if rule.description else ""
+        yield f"  {paint('rule', 'faint')} {inert(f'{rule.id} ({where}){described}')}"
+    if finding.message.endswith(NO_DECISIONS):
+        yield f"  {paint('note', 'faint')} {NO_DECISIONS}"
+    if finding.waiver:
+        yield f"  {paint('note', 'faint')} waived: {inert(finding.waiver)}"
+    else:
+        yield f"  {paint('fix', 'faint')}  {REASONS[finding.reason].fix}"
+
+
+def place_of(finding: Finding) -> str:
+    ids = [f"{name} {cut(value)}" for name, value in (("run", finding.run), ("node", finding.node)) if value]
+    return inert(
+        "  ".join(filter(None, [finding.source and f"{finding.source}:{finding.line}", ", ".join(ids)]))
+    )
+
+
+def _step_lines(finding: Finding, paint: Paint, role: str) -> Iterator[str]:
+    steps = [s for place, s in enumerate(finding.steps) if place < _STEPS or s.node == finding.node]
+    names = [inert(cut(step.node, 40)) for step in steps]
+    times = ["" if step.timestamp is None else _moment(step.timestamp) for step in steps]
+    for step, name, time in zip(steps, names, times, strict=True):
+        columns = [time.ljust(max(map(len, times))), name.ljust(max(map(len, names))), inert(step.label)]
+        text = "  ".join(filter(None, [*columns, inert(step.values or "")]))
+        yield (
+            f"   {paint('>', role)}   {text}"
+            if step.node == finding.node
+            else f"   {paint('|', 'faint')}   {text}"
+        )
+    if rest := len(finding.steps) - len(steps):
+        yield f"   {paint('|', 'faint')}   and {counted(rest, 'more step')}"
+
+
+def _moment(millis: float) -> str:
+    day, _, time = to_iso(millis).removesuffix("Z").partition("T")
+    return f"{day} {time if '.' in time else time + '.000'}"
+
+
+def summary_lines(audit: Audit, paint: Paint, with_rules: bool = True) -> Iterator[str]:
+    yield f"Read {summary.what_was_read(audit)}"
+    yield from (f"  {inert(line)}" for line in summary.left_out(audit.ledger))
+    for bundle in audit.bundles:
+        withheld = f", {counted(bundle.withheld, 'field')} withheld" if bundle.withheld else ""
+        yield f"  {inert(bundle.location)} is verified, signed by {', '.join(bundle.signers)}{withheld}"
+    if not with_rules:
+        return
+    yield f"Policy: {inert(summary.policy_name(audit))}"
+    names = [inert(rule.id) for rule in audit.policy.rules]
+    for rule, name in zip(audit.policy.rules, names, strict=True):
+        warns = " (warns only)" if rule.severity == "warning" else ""
+        controls = f"; supports evidence for {inert(', '.join(rule.controls))}" if rule.controls else ""
+        outcomes = summary.rule_outcomes(audit.tally.rule_counts(rule.id))
+        yield f"  {name.ljust(max(map(len, names)))}  {outcomes}{warns}{paint(controls, 'faint')}"
+
+
+def verdict_line(verdict: str, detail: str, paint: Paint) -> str:
+    return f"Verdict: {paint(verdict, verdict)}" + (f" ({detail})" if detail else "")

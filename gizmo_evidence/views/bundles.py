@@ -1,0 +1,137 @@
+"""What verification found of a bundle, as text and as JSON."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from gizmo_evidence.bundle.signatures import Signatory
+from gizmo_evidence.bundle.verify import VerifiedBundle
+from gizmo_evidence.graph.clock import to_iso
+from gizmo_evidence.graph.model import TOOL_CALL
+from gizmo_evidence.graph.period import Period
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.views.audit_text import verdict_line
+from gizmo_evidence.views.summary import rule_outcomes
+from gizmo_evidence.views.words import Paint, counted, inert
+
+
+def bundle_to_json(bundle: VerifiedBundle) -> Object:
+    statement, heading, counts = bundle.statement, bundle.statement.heading, bundle.statement.counts
+    return {
+        "id": bundle.id,
+        "path": bundle.location,
+        "signers": bundle.signers,
+        "runs": bundle.runs,
+        "withheld": bundle.withheld,
+        "not_replayed": bundle.not_replayed,
+        "verdict": bundle.verdict,
+        "signatures": [
+            one._asdict() | {"timestamp": one.timestamp and _iso(one.timestamp)} for one in bundle.signatories
+        ],
+        "other_signatures": bundle.other_signatures,
+        "exported_at": _iso(heading.exported_at),
+        "tool_version": statement.tool_version,
+        "period": heading.period.to_json(),
+        "stream": heading.stream,
+        "labels": heading.labels,
+        "previous": heading.previous,
+        "policy": {"sha256": bundle.policy.digest},
+        "rules": counts["rules"],
+        **{name: counts[name] for name in ("failed", "inconclusive", "waived", "warnings")},
+        "unreadable": bundle.unreadable,
+        "outside_period": statement.left_out["outsidePeriod"],
+        "repeats": statement.left_out["repeats"],
+        "strays": statement.left_out["strays"],
+    }
+
+
+def verification_lines(bundles: list[VerifiedBundle], paint: Paint, is_chain: bool) -> Iterator[str]:
+    for place, bundle in enumerate(bundles):
+        yield from [""] if place else []
+        yield from bundle_lines(bundle, paint)
+    if is_chain:
+        first, last = bundles[0].statement.heading, bundles[-1].statement.heading
+        span = Period(first.period.since, last.period.until)
+        yield ""
+        yield f"The chain of {counted(len(bundles), 'bundle')} is whole, {span}"
+        if first.previous:
+            yield f"It goes back further: the first follows {inert(first.previous)}, which was not given"
+    if is_chain or len(bundles) > 1:
+        verdicts = {bundle.verdict for bundle in bundles}
+        worst = next((one for one in ("fail", "inconclusive") if one in verdicts), "pass")
+        claimed = ", in part as claimed" if any(bundle.not_replayed for bundle in bundles) else ""
+        yield verdict_line(worst, f"of the {counted(len(bundles), 'bundle')} verified{claimed}", paint)
+
+
+def bundle_lines(bundle: VerifiedBundle, paint: Paint) -> Iterator[str]:
+    yield f"{paint('Verified', 'pass')} {inert(bundle.location)}"
+    previous = None
+    for label, text in bundle_facts(bundle):
+        yield f"  {'' if label == previous else label:<11}{inert(text)}"
+        previous = label
+    yield verdict_line(bundle.verdict, verdict_basis(bundle), paint)
+
+
+def verdict_basis(bundle: VerifiedBundle) -> str:
+    counts = bundle.statement.counts
+    totals = ", ".join(f"{counts[name]:,} {name}" for name in ("failed", "inconclusive") if counts[name])
+    if bundle.not_replayed:
+        basis = f"as claimed by the signer: {counted(bundle.not_replayed, 'result')} not replayed, for withheld content"
+    else:
+        basis = "confirmed by replay"
+    return f"{totals}; {basis}" if totals else basis
+
+
+def bundle_facts(bundle: VerifiedBundle) -> Iterator[tuple[str, str]]:
+    """Labels and texts. The texts are not yet made inert."""
+    statement, heading, counts = bundle.statement, bundle.statement.heading, bundle.statement.counts
+    yield "Bundle id", bundle.id
+    for signatory in bundle.signatories:
+        yield from (("Signed by", line) for line in _signatory_lines(signatory))
+    if bundle.other_signatures:
+        yield "Signed by", f"{counted(bundle.other_signatures, 'other signature')}, not counted"
+    yield (
+        "Exported",
+        f"{_iso(heading.exported_at)} by the signer's clock, with version {statement.tool_version}",
+    )
+    yield "Period", str(heading.period)
+    if heading.stream:
+        yield "Stream", heading.stream
+    if heading.previous:
+        yield "Follows", heading.previous
+    yield from (("Labels", f"{name}={value}") for name, value in heading.labels.items())
+    calls = counted(counts["nodes"].get(TOOL_CALL, 0), "tool call")
+    yield "Holds", f"{counted(bundle.runs, 'run')}, {calls}" if bundle.runs else "no run: a quiet period"
+    yield "Policy", f"sha256 {bundle.policy.digest}"
+    yield from (("Rules", f"{rule['id']}: {rule_outcomes(rule)}") for rule in counts["rules"])
+    yield "Waived", counted(counts["waived"], "finding") if counts["waived"] else "nothing"
+    yield "Left out", ", ".join(_left_out(bundle)) or "nothing"
+    fields = counted(counts["contentFields"], "content field")
+    yield "Withheld", f"{bundle.withheld:,} of {fields}" if bundle.withheld else "nothing"
+
+
+def _signatory_lines(signatory: Signatory) -> Iterator[str]:
+    yield f"{signatory.name} ({signatory.fingerprint})" if signatory.name else signatory.fingerprint
+    if signatory.timestamp:
+        yield f"  timestamp: {_iso(signatory.timestamp)}, from an authority that you trust"
+    elif signatory.has_token:
+        yield "  timestamp: unverified; give its authority's root with --timestamp-root"
+    if signatory.validity_rests_on == "timestamp":
+        yield "  the key's validity rests on that timestamp"
+    elif signatory.validity_rests_on:
+        yield "  the key's validity rests on the export time, which is only the signer's claim"
+
+
+def _left_out(bundle: VerifiedBundle) -> Iterator[str]:
+    left_out = bundle.statement.left_out
+    for number, noun, words in (
+        (bundle.unreadable, "record", "unreadable"),
+        (left_out["outsidePeriod"], "run", "outside the period"),
+        (left_out["repeats"], "run", "delivered again"),
+        (left_out["strays"], "file", "skipped as no trace"),
+    ):
+        if number:
+            yield f"{counted(number, noun)} {words}"
+
+
+def _iso(moment: datetime) -> str:
+    return to_iso(moment.timestamp() * 1000)

@@ -1,0 +1,56 @@
+"""What a redaction withheld, what it left, and where a withheld value still occurs."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from gizmo_evidence.audit.findings import cut
+from gizmo_evidence.bundle.redact import Redacted
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.views.words import Paint, counted, inert
+
+_LISTED = 8
+
+
+def redaction_to_json(redacted: Redacted) -> Object:
+    return {
+        "withheld": redacted.withheld.total(),
+        "already_withheld": redacted.already_withheld,
+        "withheld_fields": dict(redacted.withheld),
+        "kept_fields": dict(redacted.kept),
+        "still_occurs": [asdict(leftover) for leftover in redacted.leftovers],
+        "unknown_fields": redacted.unknown_fields,
+        "values_not_found": redacted.values_not_found,
+        "values_not_searched": redacted.values_not_searched,
+    }
+
+
+def redaction_lines(redacted: Redacted, paint: Paint) -> Iterator[str]:
+    before = f"; {redacted.already_withheld:,} were withheld already" if redacted.already_withheld else ""
+    yield f"Withheld {_fields(redacted.withheld)}{before}"
+    yield f"Kept {_fields(redacted.kept)}"
+    yield "Always visible: ids, times, field names, tool and model names, verdicts, labels and the policy"
+    warning = paint("Warning", "inconclusive")
+    yield from (f"{warning}: {inert(sentence)}" for sentence in redacted.unknown_fields)
+    if redacted.values_not_found:
+        yield f"{warning}: {counted(redacted.values_not_found, '--value text')} occurred in no content field"
+    if redacted.leftovers:
+        yield f"{warning}: a withheld value still occurs in"
+    for leftover in redacted.leftovers[:_LISTED]:
+        ids = [f"{name} {cut(one)}" for name, one in (("run", leftover.run), ("node", leftover.node)) if one]
+        first = f", first in {', '.join(ids)}" if ids else ""
+        remedy = (
+            "withhold it with --field or --value" if leftover.can_be_withheld else "this cannot be withheld"
+        )
+        yield f"  {inert(leftover.place)} ({counted(leftover.count, 'time')}{inert(first)}); {remedy}"
+    if rest := redacted.leftovers[_LISTED:]:
+        yield f"  and {counted(len(rest), 'more place')}, which --format json lists"
+    if redacted.values_not_searched:
+        values = counted(redacted.values_not_searched, "withheld value")
+        yield f"Note: {values} were not looked for elsewhere; --value always is"
+
+
+def _fields(counts: Counter[str]) -> str:
+    listed = [f"{inert(cut(path, 60))} ({count:,})" for path, count in counts.most_common(_LISTED)]
+    names = ", ".join(listed) + (", ..." if len(counts) > _LISTED else "")
+    return counted(counts.total(), "content field") + (f": {names}" if names else "")

@@ -1,0 +1,97 @@
+"""The sentences that say what an audit covered, for any format to set."""
+
+from gizmo_evidence.audit.reasons import Outcome
+from gizmo_evidence.audit.results import Tally
+from gizmo_evidence.graph.model import APPROVAL, POLICY_CHECK, TOOL_CALL
+from gizmo_evidence.pipeline.checking import Audit
+from gizmo_evidence.pipeline.gate import UNUSABLE_INPUT, Gated
+from gizmo_evidence.pipeline.ledger import Ledger
+from gizmo_evidence.views.words import counted
+
+_NAMED = 3
+
+
+def what_was_read(audit: Audit) -> str:
+    tally = audit.tally
+    blocked = f" ({tally.blocked_calls:,} blocked)" if tally.blocked_calls else ""
+    period = f", {audit.period}" if audit.period else ""
+    return (
+        f"{counted(tally.runs, 'run')} in {counted(len(audit.ledger.receipts), 'file')}{period}: "
+        f"{counted(tally.nodes[TOOL_CALL], 'tool call')}{blocked}, "
+        f"{counted(tally.nodes[POLICY_CHECK], 'check')}, {counted(tally.nodes[APPROVAL], 'approval')}"
+    )
+
+
+def policy_name(audit: Audit) -> str:
+    return audit.policy.path or "the default policy (every tool call needs a policy check)"
+
+
+def rule_outcomes(counts: dict[str, int]) -> str:
+    if not counts["checked"]:
+        return "applied to nothing"
+    parts = [
+        f"{counts[name]:,} {name}" for name in ("passed", "failed", "inconclusive", "waived") if counts[name]
+    ]
+    return f"{counts['checked']:,} checked: {', '.join(parts)}"
+
+
+def totals(tally: Tally) -> str:
+    parts = [
+        f"{number:,} {word}"
+        for word, outcome in (
+            ("failed", Outcome.FAIL),
+            ("inconclusive", Outcome.INCONCLUSIVE),
+            ("waived", Outcome.WAIVED),
+        )
+        if (number := tally.total(outcome))
+    ]
+    return ", ".join(
+        [*parts, *([counted(tally.warnings.total(), "warning")] if tally.warnings.total() else [])]
+    )
+
+
+def left_out(ledger: Ledger) -> list[str]:
+    """Everything that was met and not audited as it came."""
+    lines = []
+    if ledger.unreadable:
+        lines.append(f"{counted(ledger.unreadable, 'file or record', 'files or records')} could not be read")
+    if ledger.outside_period:
+        lines.append(f"{counted(ledger.outside_period, 'run')} outside the period")
+    if ledger.repeats:
+        lines.append(f"{counted(ledger.repeats, 'run')} delivered again, counted once")
+    if strays := sorted(ledger.strays):
+        names = ", ".join(strays[:_NAMED]) + (", ..." if len(strays) > _NAMED else "")
+        lines.append(f"{counted(len(strays), 'file')} skipped as no trace: {names}")
+    return lines + [f"{phrase}: {count:,}" for phrase, count in sorted(ledger.notes().items())]
+
+
+def gate_remarks(gated: Gated) -> list[str]:
+    lines = []
+    for waiver in gated.expired_waivers:
+        scope = f"the run {waiver.run}" if waiver.run else "every run"
+        place = f"{gated.audit.policy.path}:{waiver.line}"
+        lines.append(
+            f"{place}: the waiver of '{waiver.rule}' for {scope} expired on {waiver.until}; remove or renew it"
+        )
+    if stale := gated.stale_baseline:
+        kinds = list(
+            dict.fromkeys(
+                " ".join(str(one[k]) for k in ("rule", "reason", "tool") if one[k]) for one in stale
+            )
+        )
+        names = "; ".join(kinds[:_NAMED]) + ("; ..." if len(kinds) > _NAMED else "")
+        entries = counted(len(stale), "stale baseline entry", "stale baseline entries")
+        lines.append(f"{entries}, no longer found ({names}); write the baseline again")
+    return lines
+
+
+def exit_remark(gated: Gated) -> str | None:
+    """Why the exit code is not that of the verdict."""
+    if gated.exit_code == UNUSABLE_INPUT:
+        cause = "part of the input could not be read" if gated.audit.ledger.runs else "no run was found"
+        return f"Exit code {UNUSABLE_INPUT}: {cause}."
+    parts = [
+        *([f"{gated.baselined:,} in the baseline"] if gated.baselined else []),
+        *([f"{gated.tolerated:,} tolerated"] if gated.tolerated else []),
+    ]
+    return f"Exit code {gated.exit_code}, which leaves out {' and '.join(parts)}." if parts else None
