@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from gizmo_evidence.cli import check, convert, export, handover, keys, verify
+from gizmo_evidence.cli import check, convert, export, handover, investigate, keys, policies, report, verify
 from gizmo_evidence.cli.options import example
 from gizmo_evidence.version import __version__
 
@@ -43,15 +43,7 @@ def _options(
     pass
 
 
-for group, command, usage in (
-    (audit, check.check, "audit check traces/ --policy policy.yaml"),
-    (app, check.validate, "validate traces/"),
-    (app, convert.convert, "convert traces/ > graphs.jsonl"),
-    (app, keys.keygen, "keygen team"),
-    (app, export.export, "export traces/ --key team.key --output q1.tar.zst"),
-    (app, verify.verify, "verify q1.tar.zst --key team.pub"),
-    (app, handover.redact, "redact q1.tar.zst --minimal --output shared.tar.zst"),
-    (app, handover.sign, "sign q1.tar.zst --key risk.key --trust team.pub --output signed.tar.zst"),
-    (app, handover.sample, "sample q1.tar.zst --key team.pub --size 25 --seed fieldwork"),
-):
-    group.command(epilog=example(usage))(command)
+for module in (check, policies, convert, keys, export, verify, handover, investigate, report):
+    for command, usage in module.EXAMPLES.items():
+        group = audit if usage.startswith("audit ") else app
+        group.command(usage.removeprefix("audit ").split()[0], epilog=example(usage))(command)

@@ -48,6 +48,7 @@ def check(
     skip_unreadable: options.SkipUnreadable = False,
     keys: options.PublicKeys = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Audit traces against a policy.
 
@@ -58,7 +59,7 @@ def check(
     from gizmo_evidence.pipeline import checking
     from gizmo_evidence.pipeline.gate import Baseline, Gate, tolerable
 
-    with working(jobs) as workers:
+    with working(jobs, scheduler=scheduler) as workers:
         walk = reading.open_walk(
             workers, inputs, policy, keys=keys, forced_format=forced_format, since=since, until=until
         )
@@ -113,3 +114,6 @@ def _conclude(gated: "Gated", output_format: Format, everything: bool, with_rule
         ledger.refuse_unreadable()
     ledger.refuse_no_runs()
     console.finish(gated.exit_code)
+
+
+EXAMPLES: options.Examples = {check: "audit check traces/ --policy policy.yaml", validate: "validate traces/"}

@@ -31,3 +31,6 @@ def convert(
         read_to_the_end = console.show(line for lines in walk.map(graph_lines) for line in lines)
     if read_to_the_end:
         reading.account_for(walk.ledger, skip_unreadable)
+
+
+EXAMPLES: options.Examples = {convert: "convert traces/ > graphs.jsonl"}

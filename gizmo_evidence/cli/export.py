@@ -47,6 +47,7 @@ def export(
     force: options.Force = False,
     output_format: options.FormatOption = Format.TEXT,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Audit traces, and write a signed evidence bundle.
 
@@ -80,7 +81,7 @@ def export(
     rules, signer, found = load_policy(policy), load_signer(key, signer_command), Inputs.find(inputs)
     outputs.refuse_overwriting(output, [key, rules.path, previous, *found.traces()])
     timestamper = timestamper_at(timestamp_url)
-    with working(jobs) as workers:
+    with working(jobs, scheduler=scheduler) as workers:
         exported = exporting.export(
             Walk(found, rules, workers, heading.period, forced_format),
             output,
@@ -143,3 +144,6 @@ def _lines(exported: "Exported", output: str, fingerprint: str) -> Iterator[str]
     else:
         yield "It holds every prompt, argument and result; `redact` withholds them before you share it"
     yield audit_text.verdict_line(audit.verdict, summary.totals(audit.tally), console.paint)
+
+
+EXAMPLES: options.Examples = {export: "export traces/ --key team.key --output q1.tar.zst"}

@@ -113,3 +113,10 @@ def sample(
         console.show("\t".join(map(inert, ids)) for ids in drawn)
     if len(drawn) < size:
         console.remark(f"note: the bundle holds only {len(drawn):,}, so all were drawn")
+
+
+EXAMPLES: options.Examples = {
+    redact: "redact q1.tar.zst --minimal --output shared.tar.zst",
+    sign: "sign q1.tar.zst --key risk.key --trust team.pub --output signed.tar.zst",
+    sample: "sample q1.tar.zst --key team.pub --size 25 --seed fieldwork",
+}

@@ -69,3 +69,6 @@ def _passphrase(confirm: bool = False) -> bytes | None:
     if not text and sys.stdin and sys.stdin.isatty():
         text = typer.prompt("Passphrase", hide_input=True, confirmation_prompt=confirm, err=True)
     return os.fsencode(text) if text else None
+
+
+EXAMPLES: options.Examples = {keygen: "keygen team"}

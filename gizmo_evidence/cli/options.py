@@ -1,9 +1,13 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
+
+# A module's commands, each with the example that its help shows. The example gives it its name.
+Examples = dict[Callable[..., None], str]
 
 
 class Format(StrEnum):
@@ -48,6 +52,9 @@ PublicKeys = Annotated[
 ]
 FormatOption = Annotated[Format, option("--format", "How to print the result.", case_sensitive=False)]
 Jobs = Annotated[int | None, option("--jobs", "Processes to use. Default: every core.", "N", min=1)]
+Scheduler = Annotated[
+    str | None, option("--scheduler", "Run on the Dask cluster at this address.", "ADDRESS")
+]
 Output = Annotated[str, option("--output", "Where to write: a path, or s3://bucket/key.", "FILE")]
 Force = Annotated[bool, option("--force", "Replace the output if it exists.")]
 RequirePass = Annotated[bool, option("--require-pass", "Exit 1 or 3 unless the audit's verdict is a pass.")]

@@ -95,3 +95,6 @@ def _unmet(
         yield EXIT_CODES[bundle.verdict], f"{name}: a pass is required, and the verdict is {bundle.verdict}"
     elif require_pass and bundle.not_replayed:
         yield console.INCONCLUSIVE, f"{name}: a pass is required, and this one is only claimed"
+
+
+EXAMPLES: options.Examples = {verify: "verify q1.tar.zst --key team.pub"}

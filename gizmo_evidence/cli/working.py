@@ -8,7 +8,7 @@ from gizmo_evidence.workers import Workers, collect_garbage_rarely, every_core
 
 
 @contextmanager
-def working(jobs: int | None, *, quiet: bool = False) -> Iterator[Workers]:
+def working(jobs: int | None, *, scheduler: str | None = None, quiet: bool = False) -> Iterator[Workers]:
     """`quiet` is for a command that prints as it goes."""
     collect_garbage_rarely()
     with (

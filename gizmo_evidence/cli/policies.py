@@ -1,0 +1,3 @@
+from gizmo_evidence.cli import options
+
+EXAMPLES: options.Examples = {}
