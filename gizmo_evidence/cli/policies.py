@@ -1,3 +1,89 @@
-from gizmo_evidence.cli import options
+"""`audit init` and `audit test`."""
 
-EXAMPLES: options.Examples = {}
+import os
+from typing import Annotated
+
+import typer
+
+from gizmo_evidence.cli import console, options
+from gizmo_evidence.cli.options import Format, option
+
+
+def init(
+    inputs: options.InputsArgument,
+    policy: Annotated[
+        str | None,
+        option("--policy", "A policy whose mapping to use and keep. Default: gizmo-policy.yaml.", "FILE"),
+    ] = None,
+    output_format: options.FormatOption = Format.TEXT,
+    since: options.Since = None,
+    until: options.Until = None,
+    forced_format: options.FromOption = None,
+    skip_unreadable: options.SkipUnreadable = False,
+    keys: options.PublicKeys = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Print a draft policy for the tools that the traces call.
+
+    A tool is taken to be sensitive unless it is plainly read-only. Review each guess.
+    """
+    from gizmo_evidence.cli import reading
+    from gizmo_evidence.cli.working import working
+    from gizmo_evidence.pipeline.opening import find_inputs, known_format, parse_period
+    from gizmo_evidence.pipeline.survey import survey
+    from gizmo_evidence.pipeline.walk import Walk
+    from gizmo_evidence.policy.loader import DEFAULT_POLICY, USUAL_FILE, load_policy, parse_policy
+    from gizmo_evidence.views.draft import draft_json, draft_text
+
+    # `> gizmo-policy.yaml` creates the file, empty, before the command starts.
+    is_being_written = policy is None and os.path.isfile(USUAL_FILE) and not os.path.getsize(USUAL_FILE)
+    with working(jobs) as workers:
+        found = find_inputs(inputs, keys or [], workers)
+        given = parse_policy(DEFAULT_POLICY, None) if is_being_written else load_policy(policy)
+        walk = Walk(found, given, workers, parse_period(since, until), known_format(forced_format))
+        seen = survey(walk)
+    reading.account_for(walk.ledger, skip_unreadable)
+    draft = draft_text(seen, given.mapping)
+    parse_policy(draft.encode(), "the draft")  # thousands of tools can take it past a policy's limits
+    if output_format is Format.JSON:
+        console.show_json(draft_json(seen, draft))
+    else:
+        console.show(draft.splitlines())
+
+
+def test(
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="A folder of traces, with expected.yaml.")],
+    policy: options.PolicyOption = None,
+    output_format: options.FormatOption = Format.TEXT,
+    forced_format: options.FromOption = None,
+) -> None:
+    """Test a policy against traces with expected findings.
+
+    \b
+    DIR/expected.yaml lists each trace with every finding that it must give:
+      clean.json: []
+      denied.json:
+        - {rule: checked, reason: denied}
+
+    Exits 0 if every case is as expected, 1 if one is not, and 2 for unusable input.
+    """
+    from gizmo_evidence.cli import reading
+    from gizmo_evidence.cli.working import working
+    from gizmo_evidence.pipeline.cases import run_cases
+    from gizmo_evidence.pipeline.opening import known_format
+    from gizmo_evidence.policy.loader import load_policy
+    from gizmo_evidence.views.cases import trial_json, trial_lines
+
+    with working(jobs=1) as workers:
+        trial = run_cases(folder, load_policy(policy), workers, reading.today(), known_format(forced_format))
+    if output_format is Format.JSON:
+        console.show_json(trial_json(trial))
+    else:
+        console.show(trial_lines(trial, console.paint))
+    console.finish(1 if trial.failures else 0)
+
+
+EXAMPLES: options.Examples = {
+    init: "audit init traces/ > gizmo-policy.yaml",
+    test: "audit test cases/ --policy policy.yaml",
+}

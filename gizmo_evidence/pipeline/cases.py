@@ -1,0 +1,76 @@
+"""Testing a policy: each case is audited alone, and its findings are compared with those expected."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import NamedTuple
+
+import networkx as nx
+
+from gizmo_evidence.audit.findings import Finding
+from gizmo_evidence.audit.results import PASSED, Tally
+from gizmo_evidence.errors import UsageError
+from gizmo_evidence.pipeline import checking
+from gizmo_evidence.pipeline.expectations import Case, Expectation, is_met_by, load_cases
+from gizmo_evidence.pipeline.inputs import Inputs
+from gizmo_evidence.pipeline.walk import Walk
+from gizmo_evidence.policy.model import Policy, Rule
+from gizmo_evidence.workers import Workers
+
+
+class CaseResult(NamedTuple):
+    case: Case
+    missing: list[Expectation]
+    unexpected: list[Finding]
+
+    @property
+    def passed(self) -> bool:
+        return not (self.missing or self.unexpected)
+
+
+@dataclass(slots=True)
+class Trial:
+    policy: Policy
+    results: list[CaseResult] = field(default_factory=list)
+    tally: Tally = field(default_factory=Tally)
+
+    @property
+    def failures(self) -> int:
+        return sum(not result.passed for result in self.results)
+
+    @property
+    def not_exercised(self) -> list[Rule]:
+        return [rule for rule in self.policy.rules if not self.tally.checked(rule.id)]
+
+    @property
+    def never_broken(self) -> list[Rule]:
+        """Rules that only ever passed, and so could be removed without any case noticing."""
+        checked, results = self.tally.checked, self.tally.results
+        return [rule for rule in self.policy.rules if 0 < checked(rule.id) == results[rule.id, PASSED]]
+
+
+def run_cases(folder: str, policy: Policy, workers: Workers, today: date, forced_format: str | None) -> Trial:
+    # `min_matches` is about a whole input, and one case cannot be asked to exercise every rule.
+    for_one_case = replace(policy, rules=tuple(replace(rule, min_matches=0) for rule in policy.rules))
+    trial = Trial(policy)
+    for case in load_cases(folder, policy):
+        walk = Walk(Inputs.find([case.path]), for_one_case, workers, forced_format=forced_format)
+        audit = checking.check(walk, today)
+        audit.ledger.refuse_unreadable()
+        if not audit.ledger.runs:
+            raise UsageError(f"{case.path}: no run found; a case needs at least one")
+        trial.tally.add(audit.tally)
+        trial.results.append(_compare(case, audit.findings()))
+    return trial
+
+
+def _compare(case: Case, findings: Iterable[Finding]) -> CaseResult:
+    """One finding for each expectation. Taking the first that fits could rob a narrower expectation."""
+    wanted = dict(enumerate(case.expected))
+    found = dict(enumerate(findings, len(wanted)))
+    fits: nx.Graph[int] = nx.empty_graph(wanted)
+    fits.add_edges_from((i, j) for i in wanted for j in found if is_met_by(wanted[i], found[j]))
+    paired = nx.bipartite.maximum_matching(fits, top_nodes=wanted)
+    return CaseResult(
+        case, [wanted[i] for i in wanted if i not in paired], [found[j] for j in found if j not in paired]
+    )

@@ -1,0 +1,91 @@
+"""A folder's expected.yaml: its cases, and the findings that each must give."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from gizmo_evidence import limits
+from gizmo_evidence.audit.findings import Finding
+from gizmo_evidence.audit.reasons import REASONS
+from gizmo_evidence.errors import UsageError, did_you_mean
+from gizmo_evidence.graph.words import fold
+from gizmo_evidence.pipeline import intake
+from gizmo_evidence.pipeline.inputs import Inputs
+from gizmo_evidence.policy.document import Document, read_document
+from gizmo_evidence.policy.model import COVERAGE_RULE, GRAPH_RULE, Policy
+
+FILE_NAME = "expected.yaml"
+_HOW = "as `trace.json: []` for no finding, or `trace.json: [{rule: checked, reason: denied}]`"
+
+Expectation = dict[str, str]
+
+
+class Case(NamedTuple):
+    name: str
+    path: str
+    line: int
+    expected: list[Expectation]
+
+
+def defaults_for(reason: str) -> Expectation:
+    """Unless a case says so, a finding that is waived or only warns is not the one expected."""
+    return {"outcome": REASONS[reason].outcome.value, "severity": "error"}
+
+
+def is_met_by(expectation: Expectation, finding: Finding) -> bool:
+    return all(
+        fold(value) == fold(finding.tool) if name == "tool" else value == getattr(finding, name)
+        for name, value in (defaults_for(expectation["reason"]) | expectation).items()
+    )
+
+
+def load_cases(folder: str, policy: Policy) -> list[Case]:
+    if not os.path.isdir(folder):
+        raise UsageError(f"{folder} is no folder; give one that holds traces and {FILE_NAME}")
+    path = os.path.join(folder, FILE_NAME)
+    try:
+        with open(path, "rb") as file:
+            document = read_document(file.read(limits.POLICY_BYTES + 1), path, UsageError)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read ({error.strerror}); list each trace in it, {_HOW}") from None
+    document.validate("expected")
+    cases = [
+        Case(name, os.path.join(folder, name), document.line((name,)), expected)
+        for name, expected in document.value.items()
+    ]
+    for case in cases:
+        if not os.path.exists(case.path):
+            hint = did_you_mean(case.name, os.listdir(folder))
+            raise document.error(case.line, f"there is no trace '{case.name}' in {folder}.{hint}")
+        _check_names(case, document, policy)
+    _refuse_unlisted(folder, cases)
+    return cases
+
+
+def _check_names(case: Case, document: Document, policy: Policy) -> None:
+    known = {
+        "rule": [*(rule.id for rule in policy.rules), GRAPH_RULE, COVERAGE_RULE],
+        "reason": list(REASONS),
+    }
+    for index, expectation in enumerate(case.expected):
+        for key, names in known.items():
+            if (name := expectation[key]) not in names:
+                owner = f" in {policy.path or 'the default policy'}" if key == "rule" else ""
+                hint = did_you_mean(name, names) or f" The {key}s are {', '.join(names)}."
+                raise document.error((case.name, index, key), f"there is no {key} '{name}'{owner}.{hint}")
+
+
+def _refuse_unlisted(folder: str, cases: list[Case]) -> None:
+    listed = {Path(case.path).resolve() for case in cases}
+    unlisted = []
+    for source in Inputs.find([folder]).sources:
+        if listed.isdisjoint(
+            path.resolve() for path in (Path(source.location), *Path(source.location).parents)
+        ):
+            next(intake.chunks(receipt := intake.Receipt(source)), None)
+            unlisted += [] if receipt.is_stray else [source.location]
+    if unlisted:
+        others = f" (nor for {len(unlisted) - 1} more)" if len(unlisted) > 1 else ""
+        raise UsageError(
+            f"{unlisted[0]}: {FILE_NAME} expects nothing for this trace{others}; list it, {_HOW}"
+        )

@@ -1,0 +1,77 @@
+"""Which tools the input calls, and how they are already guarded: the facts behind `audit init`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+from gizmo_evidence.audit.scene import Scene
+from gizmo_evidence.graph.content import WithheldError
+from gizmo_evidence.graph.dag import Dag
+from gizmo_evidence.graph.model import APPROVAL, POLICY_CHECK, TOOL_CALL, Node, Run
+from gizmo_evidence.graph.words import Fate, Stance, fold, stated_fate
+from gizmo_evidence.pipeline.walk import Walk
+from gizmo_evidence.policy.guesses import doubt_about
+from gizmo_evidence.policy.model import Policy
+
+
+@dataclass(slots=True)
+class ToolUse:
+    name: str  # as it was first spelt
+    # Of calls: "calls", "blocked", "checked", "approved" (asked, whatever the answer) and "questioned".
+    counts: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def doubt(self) -> str | None:
+        """Why it is taken to be sensitive, or None if it is taken to be safe."""
+        guarded = self.counts["questioned"] or self.counts["approved"] or self.counts["blocked"]
+        return doubt_about(self.name) or ("a call of it was stopped or put to a person" if guarded else None)
+
+
+@dataclass(slots=True)
+class Survey:
+    runs: int = 0
+    unnamed_calls: int = 0
+    tools: dict[str, ToolUse] = field(default_factory=dict)  # by folded name
+
+    def use_of(self, name: str) -> ToolUse:
+        return self.tools.setdefault(fold(name) or "", ToolUse(name.strip()))
+
+
+def survey(walk: Walk) -> Survey:
+    whole = Survey()
+    for part in walk.map(partial(_survey_runs, walk.policy)):
+        whole.runs += part.runs
+        whole.unnamed_calls += part.unnamed_calls
+        for use in part.tools.values():
+            whole.use_of(use.name).counts.update(use.counts)
+    whole.tools = dict(sorted(whole.tools.items()))
+    return whole
+
+
+def _survey_runs(policy: Policy, runs: Iterator[Run]) -> Survey:
+    found = Survey()
+    for run in runs:
+        found.runs += 1
+        scene = Scene(Dag(run), policy)
+        for call in (node for node in run.nodes if node.type == TOOL_CALL):
+            if fold(name := call.data.get("toolName")):
+                found.use_of(str(name)).counts.update(_facts(call, scene))
+            else:
+                found.unnamed_calls += 1
+    return found
+
+
+def _facts(call: Node, scene: Scene) -> list[str]:
+    standing = []
+    with suppress(WithheldError):
+        standing = [tie.decision for tie in scene.ties.standing(call)] if scene.dag.sound else []
+    facts = {
+        "calls": True,
+        "blocked": stated_fate(call) is Fate.BLOCKED,
+        "checked": any(one.node.type == POLICY_CHECK for one in standing),
+        "approved": any(one.node.type == APPROVAL for one in standing),
+        "questioned": any(one.stance is not Stance.ALLOW for one in standing),
+    }
+    return [fact for fact, holds in facts.items() if holds]

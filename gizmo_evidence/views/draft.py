@@ -1,0 +1,105 @@
+"""The policy that `audit init` drafts."""
+
+import re
+from collections.abc import Iterator
+
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.pipeline.survey import Survey, ToolUse
+from gizmo_evidence.validation import schema_path
+from gizmo_evidence.views.words import counted
+from gizmo_evidence.views.yaml_text import yaml_line
+
+_LONGEST_NAME = 200
+_WIDEST_COLUMN = 32
+_CLASS_NOTES = {
+    "sensitive": "Each call needs a check.",
+    "safe": "No check is needed. Move any that reads private data or reaches outside.",
+}
+
+
+def draft_text(survey: Survey, mapping: Object) -> str:
+    return "".join(f"{line}\n" for line in _lines(survey, mapping))
+
+
+def draft_json(survey: Survey, draft: str) -> Object:
+    tools = [
+        {"name": use.name, "class": _class_of(use), "guess": _guess(use)}
+        | {fact: use.counts[fact] for fact in ("calls", "blocked")}
+        | {"with_check": use.counts["checked"], "with_approval": use.counts["approved"]}
+        for use in survey.tools.values()
+    ]
+    counts = {"runs": survey.runs, "unnamed_calls": survey.unnamed_calls}
+    return {"version": 1, **counts, "tools": tools, "policy": draft}
+
+
+def _lines(survey: Survey, mapping: Object) -> Iterator[str]:
+    yield f"# yaml-language-server: $schema={schema_path('policy').resolve().as_uri()}"
+    yield "# That line is for editors. To share it, copy the schema beside this file and give its name alone."
+    yield "#"
+    yield f"# Drafted from {counted(survey.runs, 'run')}. Save it as gizmo-policy.yaml, and review every guess."
+    if survey.unnamed_calls:
+        yield f"# Left out: {counted(survey.unnamed_calls, 'call')} with no tool name; see `mapping` in the manual."
+    yield "version: 1"
+    yield ""
+    yield from _classes(survey) if survey.tools else ["# No tool was seen, so the rule is about every tool."]
+    yield "rules:"
+    yield "  - id: checked"
+    yield f"    description: A policy check precedes every {'sensitive' if survey.tools else 'tool'} call."
+    yield from ["    tools: [sensitive]"] if survey.tools else []
+    yield "    require: policy_check"
+    if approved := [_pattern(use.name) for use in survey.tools.values() if use.counts["approved"]]:
+        # In a rule, a class's name stands for the class, but a glob never does.
+        names = [f"[{name[0]}]{name[1:]}" if name.lower() in _CLASS_NOTES else name for name in approved]
+        yield ""
+        yield "  # People were asked about these tools. To demand that of every call, uncomment:"
+        yield "  # - id: approved"
+        yield f"  #   tools: {yaml_line(names)}"
+        yield "  #   require: approval"
+    yield from _mapping(mapping)
+
+
+def _classes(survey: Survey) -> Iterator[str]:
+    names = {key: yaml_line(_pattern(use.name)) for key, use in survey.tools.items()}
+    width = min(max(map(len, names.values())), _WIDEST_COLUMN)
+    yield "# A tool in no class makes the audit inconclusive, so a new or renamed tool is noticed."
+    yield "tools:"
+    for name, note in _CLASS_NOTES.items():
+        members = {key: use for key, use in survey.tools.items() if _class_of(use) == name}
+        yield f"  {name}:{'' if members else ' []'}  # {note}"
+        for key, use in members.items():
+            yield f"    - {names[key]:{width}}  # {_seen(use)}; guess: {_guess(use)}"
+    yield ""
+
+
+def _mapping(mapping: Object) -> Iterator[str]:
+    yield from ["", "mapping:"] if mapping else []
+    for key, value in mapping.items():
+        if value and isinstance(value, list):
+            yield f"  {key}:"
+            yield from (f"    - {yaml_line(entry)}" for entry in value)
+        else:
+            yield f"  {key}: {yaml_line(value)}"
+
+
+def _class_of(use: ToolUse) -> str:
+    return "sensitive" if use.doubt else "safe"
+
+
+def _guess(use: ToolUse) -> str:
+    return use.doubt or "its name says that it only reads"
+
+
+def _seen(use: ToolUse) -> str:
+    counts = use.counts
+    parts = [
+        counted(counts["calls"], "call") + (f" ({counts['blocked']:,} blocked)" if counts["blocked"] else ""),
+        f"{counts['checked']:,} with a check" if counts["checked"] else "no check",
+        *([f"{counts['approved']:,} with an approval"] if counts["approved"] else []),
+    ]
+    return ", ".join(parts)
+
+
+def _pattern(name: str) -> str:
+    """A glob that matches this name. YAML cannot hold half a character, so `?` stands for one."""
+    literal = re.sub(r"[*?[]", r"[\g<0>]", name[:_LONGEST_NAME])
+    return re.sub("[\ud800-\udfff]", "?", literal) + ("*" if len(name) > _LONGEST_NAME else "")

@@ -1,0 +1,19 @@
+"""Values as one line of YAML that every YAML reader, and a terminal, takes as they are."""
+
+import json
+import re
+
+from gizmo_evidence.views.words import inert_json
+
+_PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_./-]*")
+_YAML_WORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+
+
+def yaml_line(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{yaml_line(key)}: {yaml_line(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(yaml_line, value)) + "]"
+    if isinstance(value, str) and _PLAIN.fullmatch(value) and value.lower() not in _YAML_WORDS:
+        return value
+    return inert_json(json.dumps(value, ensure_ascii=not str(value).isprintable()))
