@@ -22,6 +22,11 @@ def check(
     inputs: options.InputsArgument,
     policy: options.PolicyOption = None,
     output_format: options.FormatOption = Format.TEXT,
+    sarif: Annotated[str | None, option("--sarif", "Also write SARIF, for code scanning.", "FILE")] = None,
+    junit: Annotated[str | None, option("--junit", "Also write JUnit XML, for a test tab.", "FILE")] = None,
+    markdown: Annotated[
+        str | None, option("--markdown", "Also write Markdown, for a job summary.", "FILE")
+    ] = None,
     everything: _Everything = False,
     show_values: Annotated[
         bool, option("--show-values", "Show arguments, which may hold customer data.")
@@ -55,6 +60,7 @@ def check(
     Exits 0 for a pass, 1 if a rule failed, 2 for unusable input, and 3 if something is inconclusive.
     """
     from gizmo_evidence.cli import reading
+    from gizmo_evidence.cli.ci_reports import Reports
     from gizmo_evidence.cli.working import working
     from gizmo_evidence.pipeline import checking
     from gizmo_evidence.pipeline.gate import Baseline, Gate, tolerable
@@ -65,8 +71,13 @@ def check(
         )
         known = Baseline() if baseline is None else Baseline.load(baseline, baseline_by is BaselineBy.TOOL)
         gate = Gate(known, tolerable(tolerate or []), skip_unreadable)
+        reports = Reports({"--sarif": sarif, "--junit": junit, "--markdown": markdown})
+        reports.check(output_format, [*walk.inputs.traces(), walk.policy.path, baseline, *(keys or [])])
         gated = gate.apply(checking.check(walk, reading.today(), show_values))
-    _conclude(gated, output_format, everything, with_rules=True)
+    if not reports.take_stdout:
+        _show(gated, output_format, everything, with_rules=True)
+    reports.write(gated)
+    _finish(gated)
 
 
 def validate(
@@ -95,21 +106,25 @@ def validate(
             workers, inputs, policy, keys=keys, forced_format=forced_format, since=since, until=until
         )
         gated = Gate(skip_unreadable=skip_unreadable).apply(checking.validate(walk, reading.today()))
-    _conclude(gated, output_format, everything, with_rules=False)
+    _show(gated, output_format, everything, with_rules=False)
+    _finish(gated)
 
 
-def _conclude(gated: "Gated", output_format: Format, everything: bool, with_rules: bool) -> None:
+def _show(gated: "Gated", output_format: Format, everything: bool, with_rules: bool) -> None:
     from gizmo_evidence.views import audit_json, audit_text, summary
 
-    ledger = gated.audit.ledger
     if output_format is Format.JSON:
         console.show(audit_json.report_lines(gated, with_rules))
         for remark in summary.gate_remarks(gated) if with_rules else ():
             console.remark(f"note: {remark}")
-    elif ledger.runs:
+    elif gated.audit.ledger.runs:
         console.show(
             audit_text.report_lines(gated, console.paint, everything=everything, with_rules=with_rules)
         )
+
+
+def _finish(gated: "Gated") -> None:
+    ledger = gated.audit.ledger
     if not (gated.gate.skip_unreadable and ledger.runs):
         ledger.refuse_unreadable()
     ledger.refuse_no_runs()

@@ -31,10 +31,11 @@ class Baseline:
 
     known: dict[_Key, Object] = field(default_factory=dict)
     by_tool: bool = False
+    location: str | None = None
 
     @classmethod
     def load(cls, location: str, by_tool: bool) -> Self:
-        baseline = cls(by_tool=by_tool)
+        baseline = cls(by_tool=by_tool, location=location)
         try:
             with storage.open_file(location) as file:
                 findings = json.loads(file.read(), object_hook=_without_steps)["findings"]

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from gizmo_evidence.audit.findings import Finding, cut
+from gizmo_evidence.audit.findings import Finding, Step, cut
 from gizmo_evidence.audit.reasons import REASONS
 from gizmo_evidence.graph.clock import to_iso
 from gizmo_evidence.pipeline.checking import NO_DECISIONS, Audit
 from gizmo_evidence.pipeline.gate import Gated
-from gizmo_evidence.policy.model import Policy
+from gizmo_evidence.policy.model import Policy, Rule
 from gizmo_evidence.views import summary
-from gizmo_evidence.views.groups import grouped, standing_of
+from gizmo_evidence.views.groups import grouped, standings
 from gizmo_evidence.views.words import Paint, counted, inert
 
 _IN_A_GROUP = 3
@@ -21,10 +21,8 @@ _ROLES = {"fail": "fail", "inconclusive": "inconclusive", "warning": "inconclusi
 def report_lines(gated: Gated, paint: Paint, *, everything: bool, with_rules: bool = True) -> Iterator[str]:
     audit = gated.audit
     if everything:
-        for finding in audit.findings():
-            yield from finding_lines(
-                finding, standing_of(finding, gated.gate.excuse(finding)), audit.policy, paint
-            )
+        for finding, standing in standings(gated):
+            yield from finding_lines(finding, standing, audit.policy, paint)
             yield ""
     else:
         yield from _group_lines(gated, paint)
@@ -56,21 +54,32 @@ def _group_lines(gated: Gated, paint: Paint) -> Iterator[str]:
 
 def finding_lines(finding: Finding, standing: str, policy: Policy, paint: Paint) -> Iterator[str]:
     role = _ROLES.get(standing, "faint")
-    headline = inert(finding.message.removesuffix(f". {NO_DECISIONS}"))
-    yield f"{paint(f'{standing}[{finding.reason}]', role)}: {paint(headline, 'strong')}"
+    yield f"{paint(f'{standing}[{finding.reason}]', role)}: {paint(inert(headline(finding)), 'strong')}"
     if finding.source:
         yield f"  {paint('-->', 'faint')}  {place_of(finding)}"
     yield from _step_lines(finding, paint, role)
-    if rule := next((rule for rule in policy.rules if rule.id == (finding.about or finding.rule)), None):
+    for label, text in advice(finding, policy):
+        yield f"  {paint(label.ljust(4), 'faint')} {inert(text)}"
+
+
+def headline(finding: Finding) -> str:
+    return finding.message.removesuffix(f". {NO_DECISIONS}")
+
+
+def rule_of(finding: Finding, policy: Policy) -> Rule | None:
+    """The policy's own rule that the finding concerns."""
+    return next((rule for rule in policy.rules if rule.id == (finding.about or finding.rule)), None)
+
+
+def advice(finding: Finding, policy: Policy) -> Iterator[tuple[str, str]]:
+    """What follows a finding, each with its label."""
+    if rule := rule_of(finding, policy):
         where = f"{policy.path}:{rule.line}" if policy.path else "the default policy"
         described = f": {' '.join(rule.description.split())}" if rule.description else ""
-        yield f"  {paint('rule', 'faint')} {inert(f'{rule.id} ({where}){described}')}"
+        yield "rule", f"{rule.id} ({where}){described}"
     if finding.message.endswith(NO_DECISIONS):
-        yield f"  {paint('note', 'faint')} {NO_DECISIONS}"
-    if finding.waiver:
-        yield f"  {paint('note', 'faint')} waived: {inert(finding.waiver)}"
-    else:
-        yield f"  {paint('fix', 'faint')}  {REASONS[finding.reason].fix}"
+        yield "note", NO_DECISIONS
+    yield ("note", f"waived: {finding.waiver}") if finding.waiver else ("fix", REASONS[finding.reason].fix)
 
 
 def place_of(finding: Finding) -> str:
@@ -80,10 +89,14 @@ def place_of(finding: Finding) -> str:
     )
 
 
+def steps_shown(finding: Finding) -> list[Step]:
+    return [step for place, step in enumerate(finding.steps) if place < _STEPS or step.node == finding.node]
+
+
 def _step_lines(finding: Finding, paint: Paint, role: str) -> Iterator[str]:
-    steps = [s for place, s in enumerate(finding.steps) if place < _STEPS or s.node == finding.node]
+    steps = steps_shown(finding)
     names = [inert(cut(step.node, 40)) for step in steps]
-    times = ["" if step.timestamp is None else _moment(step.timestamp) for step in steps]
+    times = [moment(step) for step in steps]
     for step, name, time in zip(steps, names, times, strict=True):
         columns = [time.ljust(max(map(len, times))), name.ljust(max(map(len, names))), inert(step.label)]
         text = "  ".join(filter(None, [*columns, inert(step.values or "")]))
@@ -96,17 +109,16 @@ def _step_lines(finding: Finding, paint: Paint, role: str) -> Iterator[str]:
         yield f"   {paint('|', 'faint')}   and {counted(rest, 'more step')}"
 
 
-def _moment(millis: float) -> str:
-    day, _, time = to_iso(millis).removesuffix("Z").partition("T")
+def moment(step: Step) -> str:
+    if step.timestamp is None:
+        return ""
+    day, _, time = to_iso(step.timestamp).removesuffix("Z").partition("T")
     return f"{day} {time if '.' in time else time + '.000'}"
 
 
 def summary_lines(audit: Audit, paint: Paint, with_rules: bool = True) -> Iterator[str]:
     yield f"Read {summary.what_was_read(audit)}"
-    yield from (f"  {inert(line)}" for line in summary.left_out(audit.ledger))
-    for bundle in audit.bundles:
-        withheld = f", {counted(bundle.withheld, 'field')} withheld" if bundle.withheld else ""
-        yield f"  {inert(bundle.location)} is verified, signed by {', '.join(bundle.signers)}{withheld}"
+    yield from (f"  {inert(line)}" for line in summary.input_remarks(audit))
     if not with_rules:
         return
     yield f"Policy: {inert(summary.policy_name(audit))}"

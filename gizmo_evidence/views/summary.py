@@ -65,6 +65,18 @@ def left_out(ledger: Ledger) -> list[str]:
     return lines + [f"{phrase}: {count:,}" for phrase, count in sorted(ledger.notes().items())]
 
 
+def input_remarks(audit: Audit) -> list[str]:
+    lines = left_out(audit.ledger)
+    for bundle in audit.bundles:
+        withheld = f", {counted(bundle.withheld, 'field')} withheld" if bundle.withheld else ""
+        lines.append(f"{bundle.location} is verified, signed by {', '.join(bundle.signers)}{withheld}")
+    return lines
+
+
+def no_room_for(findings: int) -> str:
+    return f"{counted(findings, 'more finding')} did not fit in this report; --format json lists every one."
+
+
 def gate_remarks(gated: Gated) -> list[str]:
     lines = []
     for waiver in gated.expired_waivers:

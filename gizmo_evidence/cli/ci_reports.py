@@ -1,0 +1,52 @@
+"""Where the reports of `audit check` go."""
+
+import os
+from collections.abc import Sequence
+
+from gizmo_evidence.cli import console, outputs
+from gizmo_evidence.cli.options import Format
+from gizmo_evidence.errors import UsageError
+from gizmo_evidence.pipeline.gate import Gated
+from gizmo_evidence.views import junit, markdown, sarif
+
+_VIEWS = {"--sarif": sarif.report_lines, "--junit": junit.report_lines, "--markdown": markdown.report_lines}
+_STDOUT = "-"
+
+
+class Reports:
+    def __init__(self, paths: dict[str, str | None]) -> None:
+        """Each flag with its value, or None."""
+        self._paths = {
+            flag: _STDOUT if path in ("/dev/stdout", "/dev/fd/1") else path
+            for flag, path in paths.items()
+            if path is not None
+        }
+
+    @property
+    def take_stdout(self) -> bool:
+        return _STDOUT in self._paths.values()
+
+    def check(self, output_format: Format, precious: Sequence[str | None]) -> None:
+        """Refuse, before the audit, what could not be written after it."""
+        taken = {_STDOUT: "--format json"} if output_format is Format.JSON else {}
+        for flag, path in self._paths.items():
+            if not path:
+                raise UsageError(f"{flag} was given an empty name; is its variable set?")
+            target = path if path == _STDOUT else os.path.realpath(path)
+            if (other := taken.setdefault(target, flag)) != flag and target != os.devnull:
+                name = "stdout" if path == _STDOUT else path
+                raise UsageError(f"{other} and {flag} would both write to {name}; give each its own file")
+            if path != _STDOUT:
+                outputs.check_report_path(path, precious)
+
+    def write(self, gated: Gated) -> None:
+        for flag, path in self._paths.items():
+            lines = _VIEWS[flag](gated)
+            if path == _STDOUT:
+                console.show(lines)
+            elif path == os.environ.get("GITHUB_STEP_SUMMARY"):
+                # Every command of a step adds to this one file.
+                with open(path, "a", encoding="utf-8") as summary:
+                    summary.write("\n".join(["", *lines, ""]))
+            else:
+                outputs.write_report(path, (f"{line}\n" for line in lines))

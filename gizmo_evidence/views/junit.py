@@ -1,0 +1,106 @@
+"""An audit as JUnit XML. It has a failure or an error exactly when the exit code is not 0."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, SubElement, tostring
+from xml.sax.saxutils import quoteattr
+
+from gizmo_evidence.audit.findings import cut
+from gizmo_evidence.pipeline.gate import UNUSABLE_INPUT, Gated
+from gizmo_evidence.policy.model import Policy, Rule
+from gizmo_evidence.views import audit_text, summary
+from gizmo_evidence.views.groups import Listed, most_pressing
+from gizmo_evidence.views.words import inert, unpainted
+
+# GitLab reads no file of 30 MB.
+_CASES = 10_000
+_CASE_BYTES = 25_000_000
+_PASSED = "system-out"
+_SKIPPED = "skipped"
+_TAGS = {"fail": "failure", "inconclusive": "error"}
+_WHOLE_AUDIT = "audit"
+
+
+class _Case(NamedTuple):
+    tag: str
+    xml: str
+
+
+def report_lines(gated: Gated) -> Iterator[str]:
+    """A suite for each rule, with a case for each finding and one for all that passed."""
+    policy = gated.audit.policy
+    found, left_over = most_pressing(
+        gated, partial(_finding_xml, policy), most=_CASES, most_bytes=_CASE_BYTES
+    )
+    suites: defaultdict[str, list[_Case]] = defaultdict(list)
+    suites[_WHOLE_AUDIT] += _audit_cases(gated, left_over)
+    for rule in policy.rules:
+        suites[rule.id] += _rule_cases(gated, rule)
+    for listed, xml in found:
+        suites[listed.finding.rule].append(_Case(_TAGS.get(listed.standing, _SKIPPED), xml))
+    yield '<?xml version="1.0" encoding="UTF-8"?>'
+    yield f"<testsuites {_attributes('gizmo-evidence', [case for one in suites.values() for case in one])}>"
+    for name, cases in suites.items():
+        yield f"  <testsuite {_attributes(name, cases)}>"
+        yield from (f"    {case.xml}" for case in cases)
+        yield "  </testsuite>"
+    yield "</testsuites>"
+
+
+def _attributes(name: str, cases: list[_Case]) -> str:
+    tags = Counter(case.tag for case in cases)
+    return (
+        f'name={quoteattr(inert(name))} tests="{len(cases)}" failures="{tags["failure"]}" '
+        f'errors="{tags["error"]}" skipped="{tags[_SKIPPED]}" time="0"'
+    )
+
+
+def _case(suite: str, name: str, file: str | None, tag: str, lines: list[str], kind: str = "") -> _Case:
+    # Jenkins takes what follows the last dot for the class.
+    classname = f"gizmo-evidence.{inert(suite).replace('.', '_')}"
+    case = Element("testcase", classname=classname, name=inert(name), time="0")
+    if file:
+        case.set("file", inert(file))
+    detail = SubElement(case, tag, {} if tag == _PASSED else {"message": inert(lines[0])})
+    detail.text = "\n".join(map(inert, lines))
+    if kind and tag != _SKIPPED:
+        detail.set("type", kind)
+    return _Case(tag, tostring(case, encoding="unicode"))
+
+
+def _audit_cases(gated: Gated, left_over: int) -> Iterator[_Case]:
+    audit = gated.audit
+    lines = [
+        *filter(None, [summary.exit_remark(gated)]),
+        f"Read {summary.what_was_read(audit)}",
+        *summary.input_remarks(audit),
+        *summary.gate_remarks(gated),
+    ]
+    tag = "error" if gated.exit_code == UNUSABLE_INPUT else _PASSED
+    yield _case(_WHOLE_AUDIT, "the input was audited", audit.policy.path, tag, lines)
+    if left_over:
+        yield _case(
+            _WHOLE_AUDIT, "further findings", audit.policy.path, _SKIPPED, [summary.no_room_for(left_over)]
+        )
+
+
+def _rule_cases(gated: Gated, rule: Rule) -> Iterator[_Case]:
+    counts = gated.audit.tally.rule_counts(rule.id)
+    if counts["passed"] or not counts["checked"]:
+        tag = _PASSED if counts["passed"] else _SKIPPED
+        lines = [summary.rule_outcomes(counts)]
+        yield _case(rule.id, f"steps that meet {rule.id}", gated.audit.policy.path, tag, lines)
+
+
+def _finding_xml(policy: Policy, listed: Listed) -> str:
+    finding = listed.finding
+    ids = [f"{word} {cut(text, 40)}" for word, text in (("run", finding.run), ("node", finding.node)) if text]
+    subject = finding.tool or finding.about or (None if finding.run else finding.source)
+    title = ", ".join(filter(None, [finding.reason, subject and cut(subject, 60), *ids]))
+    # GitLab drops a case whose name it has seen.
+    name = f"{title} ({finding.fingerprint[:8]}:{listed.repeat})"
+    lines = list(audit_text.finding_lines(finding, listed.standing, policy, unpainted))
+    tag = _TAGS.get(listed.standing, _SKIPPED)
+    return _case(finding.rule, name, finding.source or policy.path, tag, lines, finding.reason).xml

@@ -1,0 +1,121 @@
+"""An audit as GitHub-flavoured Markdown, short enough for a job summary or a pull request's comment."""
+
+import html
+import re
+from collections.abc import Iterable, Iterator
+
+from gizmo_evidence.audit.findings import Finding, cut
+from gizmo_evidence.pipeline.checking import Audit
+from gizmo_evidence.pipeline.gate import Gated
+from gizmo_evidence.policy.model import Policy, Rule
+from gizmo_evidence.views import audit_text, summary
+from gizmo_evidence.views.groups import Group, grouped
+from gizmo_evidence.views.words import counted, inert
+
+# Together under the 65,536 characters of a comment; a job summary may have 1 MiB.
+_FINDING_BYTES = 36_000
+_RULE_BYTES = 12_000
+_NOTE_BYTES = 6_000
+_LONGEST_TEXT = 400
+_IN_A_GROUP = 5
+_COUNTS = ("checked", "passed", "failed", "inconclusive", "waived")
+# An underscore inside a word is no markup. `://` and `www.` would make links.
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
+# GitHub finds mentions, addresses and issue numbers after it has read the escapes.
+_REFERENCE = re.compile(r"@|#(?=\d)")
+_WORD_JOINER = "&#8288;"
+
+
+def report_lines(gated: Gated) -> Iterator[str]:
+    audit = gated.audit
+    totals = summary.totals(audit.tally)
+    yield from (f"## Agent trace audit: {audit.verdict}" + (f" ({totals})" if totals else ""), "")
+    if remark := summary.exit_remark(gated):
+        yield from (f"**{remark}**", "")
+    yield from (f"Read {summary.what_was_read(audit)}. Policy: {_text(summary.policy_name(audit))}.", "")
+    yield from _finding_sections(gated)
+    yield from _rule_table(audit)
+    if remarks := [*summary.gate_remarks(gated), *summary.input_remarks(audit)]:
+        notes = _within(_NOTE_BYTES, (f"- Note: {_text(remark)}" for remark in remarks))
+        yield from ("", *notes)
+        if rest := len(remarks) - len(notes):
+            yield f"- And {counted(rest, 'more note')}."
+
+
+def _text(text: str) -> str:
+    """Shown as it is, in a table's cell or after the start of a line."""
+    escaped = _MARKUP.sub(r"\\\g<0>", html.escape(cut(inert(text), _LONGEST_TEXT), quote=False))
+    return _REFERENCE.sub(rf"\g<0>{_WORD_JOINER}", escaped)
+
+
+def _within(room: int, blocks: Iterable[str]) -> list[str]:
+    kept = []
+    for block in blocks:
+        if (room := room - len(block.encode()) - 1) < 0:
+            break
+        kept.append(block)
+    return kept
+
+
+def _row(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _finding_sections(gated: Gated) -> Iterator[str]:
+    groups = grouped(gated, _IN_A_GROUP)
+    sections = _within(_FINDING_BYTES, ("\n".join(_section(one, gated.audit.policy)) for one in groups))
+    yield from sections
+    if left_over := sum(group.count for group in groups[len(sections) :]):
+        yield from (f"**{summary.no_room_for(left_over)}**", "")
+
+
+def _section(group: Group, policy: Policy) -> Iterator[str]:
+    first, *others = group.first
+    count = f" ({group.count:,} like this)" if others else ""
+    yield from (f"### {group.standing}, {first.reason}: {_text(audit_text.headline(first))}{count}", "")
+    if place := audit_text.place_of(first):
+        yield f"- **Where:** {_text(place)}"
+    for finding in others:
+        cause = f": {finding.message}" if finding.reason == "unreadable" else ""
+        yield f"- **Also:** {_text(audit_text.place_of(finding) + cause)}"
+    if rest := group.count - len(group.first):
+        yield f"- And {rest:,} more like this."
+    yield from (
+        f"- **{label.capitalize()}:** {_text(text)}" for label, text in audit_text.advice(first, policy)
+    )
+    yield ""
+    if first.steps:
+        yield from _step_table(first)
+
+
+def _step_table(finding: Finding) -> Iterator[str]:
+    yield from (_row("Time (UTC)", "Node", "Step"), _row(*["---"] * 3))
+    steps = audit_text.steps_shown(finding)
+    for step in steps:
+        label = f"{_text(step.label)} {_text(step.values or '')}".rstrip()
+        marker = " **(this one)**" if step.node == finding.node else ""
+        yield _row(audit_text.moment(step), _text(cut(step.node, 40)), label + marker)
+    if rest := len(finding.steps) - len(steps):
+        yield _row("", "", f"and {counted(rest, 'more step')}")
+    yield ""
+
+
+def _rule_table(audit: Audit) -> Iterator[str]:
+    rules = audit.policy.rules
+    rows = _within(_RULE_BYTES, (_rule_row(rule, audit) for rule in rules))
+    yield from ("### Rules", "", _row("Rule", *map(str.capitalize, _COUNTS), "About"))
+    yield from (_row("---", *["---:"] * len(_COUNTS), "---"), *rows)
+    if rest := len(rules) - len(rows):
+        yield from ("", f"And {counted(rest, 'more rule')}.")
+
+
+def _rule_row(rule: Rule, audit: Audit) -> str:
+    counts = audit.tally.rule_counts(rule.id)
+    about = [
+        " ".join(rule.description.split()),
+        "Warns only." if rule.severity == "warning" else "",
+        f"Supports evidence for {', '.join(rule.controls)}." if rule.controls else "",
+    ]
+    return _row(
+        _text(rule.id), *(f"{counts[name]:,}" for name in _COUNTS), " ".join(map(_text, filter(None, about)))
+    )
