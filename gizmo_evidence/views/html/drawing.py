@@ -1,0 +1,92 @@
+"""Where each box, arrow and bar of an excerpt goes. The graph and the timeline share their rows."""
+
+from typing import NamedTuple
+
+from gizmo_evidence.pipeline.excerpts import Arrow, Excerpt, Part
+
+BOX_WIDTH = 252
+BOX_HEIGHT = 42
+_TOP = 26  # room for the timeline's scale
+_BETWEEN = 18
+_GAP = 20  # more, where steps are left out
+_LANE = 11
+_CORNER = 6
+
+
+class Row(NamedTuple):
+    number: int
+    part: Part
+    y: int
+    skipped: int  # steps of the run between this row and the last
+    follows: list[int]  # the numbers of the rows that lead to it
+    # On the timeline: milliseconds from its start, and percentages of its width. None without a clock.
+    offset: float | None
+    left: float
+    width: float
+
+
+class Line(NamedTuple):
+    path: str
+    is_required: bool
+
+
+class Drawing(NamedTuple):
+    rows: list[Row]
+    lines: list[Line]
+    left: int  # of the graph, whose boxes start at 0
+    width: int
+    height: int
+    span: float | None  # of the timeline, in milliseconds
+
+
+def draw(excerpt: Excerpt) -> Drawing:
+    steps = [part.step for part in excerpt.parts]
+    times = [time for step in steps for time in (step.start, step.end) if time is not None]
+    first, span = (min(times), max(times) - min(times)) if times else (0, None)
+    rows, y, rank, percent = [], _TOP, steps[0].rank - 1, 100 / span if span else 0
+    for number, part in enumerate(excerpt.parts, 1):
+        step = part.step
+        skipped, rank = step.rank - rank - 1, step.rank
+        y += _GAP if skipped else 0
+        offset = None if step.start is None else step.start - first
+        left, width = (offset or 0) * percent, ((step.end or 0) - (step.start or 0)) * percent
+        follows = [arrow.first + 1 for arrow in excerpt.arrows if arrow.second + 1 == number]
+        rows.append(Row(number, part, y, skipped, follows, offset, round(left, 2), round(width, 2)))
+        y += BOX_HEIGHT + _BETWEEN
+    around = [arrow for arrow in excerpt.arrows if arrow.second != arrow.first + 1]
+    causes = _lanes([arrow for arrow in around if not arrow.is_required])
+    prerequisites = _lanes([arrow for arrow in around if arrow.is_required])
+    lanes = causes | prerequisites
+    lines = [Line(_path(arrow, rows, lanes.get(arrow)), arrow.is_required) for arrow in excerpt.arrows]
+    left, right = (_reach(max(side.values())) + 3 if side else 3 for side in (causes, prerequisites))
+    return Drawing(rows, lines, -left, left + BOX_WIDTH + right, y - _BETWEEN + 4, span)
+
+
+def _lanes(arrows: list[Arrow]) -> dict[Arrow, int]:
+    """Arrows from one step share a lane. Short ones lie innermost, and none lies on another's."""
+    reached: dict[int, set[int]] = {}
+    for first, second, _ in arrows:
+        reached.setdefault(first, set()).update(range(min(first, second), max(first, second) + 1))
+    taken: list[set[int]] = [set() for _ in reached]
+    lane_of = {}
+    for first, rows in sorted(reached.items(), key=lambda one: len(one[1])):
+        lane_of[first] = next(lane for lane, used in enumerate(taken) if used.isdisjoint(rows))
+        taken[lane_of[first]] |= rows
+    return {arrow: lane_of[arrow.first] for arrow in arrows}
+
+
+def _reach(lane: int) -> int:
+    return _LANE * (lane + 2)
+
+
+def _path(arrow: Arrow, rows: list[Row], lane: int | None) -> str:
+    """Straight down to the next box, or round the side: causes on the left, prerequisites on the right."""
+    source, target = rows[arrow.first].y, rows[arrow.second].y
+    if lane is None:
+        return f"M24 {source + BOX_HEIGHT}V{target - 2}"
+    edge, out = (BOX_WIDTH, 1) if arrow.is_required else (0, -1)
+    start, end = source + BOX_HEIGHT - 12, target + 12
+    turn, down, run = out * _CORNER, _CORNER if end > start else -_CORNER, out * (_reach(lane) - _CORNER)
+    return (
+        f"M{edge} {start}h{run}q{turn} 0 {turn} {down}V{end - down}q0 {down} {-turn} {down}H{edge + 2 * out}"
+    )

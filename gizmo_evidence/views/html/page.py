@@ -1,0 +1,153 @@
+"""Filling in the templates. Every text that reaches them is made inert, and escaped."""
+
+import base64
+import hashlib
+import json
+import os
+from collections import Counter
+from datetime import datetime
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import jinja2
+from markupsafe import Markup
+
+from gizmo_evidence.audit.findings import cut
+from gizmo_evidence.audit.reasons import REASONS
+from gizmo_evidence.graph.model import DECISION_TYPES
+from gizmo_evidence.pipeline.checking import NO_DECISIONS, Audit
+from gizmo_evidence.pipeline.reporting import Exhibit, Report
+from gizmo_evidence.policy.model import Rule
+from gizmo_evidence.version import __version__
+from gizmo_evidence.views import bundles, summary
+from gizmo_evidence.views.html import drawing, wording
+from gizmo_evidence.views.html.listing import STANDINGS, Entry, shortlist
+from gizmo_evidence.views.words import counted, inert
+
+# A page within both of these can be sent by mail, and opens in a second or two.
+MOST_FINDINGS = 1000
+MOST_FINDING_BYTES = 12_000_000
+
+
+class Page(NamedTuple):
+    text: str
+    findings: int
+    listed: int
+
+    @property
+    def size(self) -> int:
+        return len(self.text.encode())
+
+
+class _Asset(NamedTuple):
+    text: Markup
+    sha256: str  # as a content security policy wants it
+
+
+def render(report: Report, now: datetime) -> Page:
+    audit, policy = report.audit, report.audit.policy
+    entries, kinds = shortlist(audit, MOST_FINDINGS)
+    listed = sorted(_within_budget(entries, report))
+    standings: Counter[str] = Counter()
+    for kind, count in kinds.items():
+        standings[kind.standing] += count
+    text = _template("page.html").render(
+        report=report,
+        audit=audit,
+        policy=policy,
+        policy_text=policy.source.decode(json.detect_encoding(policy.source), "replace"),
+        waivers=[waiver for waivers in policy.waivers.values() for waiver in waivers],
+        left_out=_left_out(audit),
+        idle_rules=sum(not audit.tally.checked(rule.id) for rule in policy.rules),
+        has_decisions=any(audit.tally.nodes[kind] for kind in DECISION_TYPES),
+        kinds=kinds,
+        standings=standings,
+        listed=listed,
+        listed_kinds=Counter(entry.kind for entry, _ in listed),
+        now=now.replace(second=0, microsecond=0).timestamp() * 1000,
+        style=_asset("report.css"),
+        script=_asset("report.js"),
+    )
+    return Page(text, kinds.total(), len(listed))
+
+
+def _within_budget(entries: list[Entry], report: Report) -> list[tuple[Entry, Markup]]:
+    rules: dict[str, Rule] = {rule.id: rule for rule in report.audit.policy.rules}
+    template, room, listed = _template("finding.html"), MOST_FINDING_BYTES, []
+    for entry in entries:
+        finding = entry.finding
+        excerpt = finding.excerpt if isinstance(finding, Exhibit) else None
+        text = template.render(
+            finding=finding,
+            standing=entry.kind.standing,
+            message=finding.message.removesuffix(f". {NO_DECISIONS}"),
+            is_claimed=isinstance(finding, Exhibit) and finding.is_claimed,
+            rule=rules.get(finding.about or finding.rule),
+            excerpt=excerpt,
+            picture=drawing.draw(excerpt) if excerpt and excerpt.parts else None,
+            in_bundle=any(finding.source == bundle.location for bundle in report.audit.bundles),
+        )
+        room -= len(text.encode())
+        if room < 0:
+            break
+        listed.append((entry, Markup(text)))
+    return listed
+
+
+def _left_out(audit: Audit) -> list[str]:
+    at_export = [
+        f"{text}, when {os.path.basename(bundle.location)} was exported"
+        for bundle in audit.bundles
+        for label, text in bundles.bundle_facts(bundle)
+        if label == "Left out" and text != "nothing"
+    ]
+    return [*at_export, *summary.left_out(audit.ledger)]
+
+
+def _asset(name: str) -> _Asset:
+    text = files(__package__).joinpath("static", name).read_text("utf-8")
+    return _Asset(Markup(text), base64.b64encode(hashlib.sha256(text.encode()).digest()).decode())
+
+
+def _made_inert(value: Any) -> Any:
+    return value if isinstance(value, (Markup, int, float)) else inert(value)
+
+
+def _template(name: str) -> jinja2.Template:
+    return _environment().get_template(name)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        finalize=_made_inert,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        counted=counted,
+        cut=cut,
+        day=wording.day,
+        duration=wording.duration,
+        file_argument=wording.file_argument,
+        fitted=wording.fitted,
+        instant=wording.instant,
+        moment=wording.moment,
+        number="{:,}".format,
+        type_name=lambda value: type(value).__name__,
+    )
+    environment.globals.update(
+        BOX_HEIGHT=drawing.BOX_HEIGHT,
+        BOX_WIDTH=drawing.BOX_WIDTH,
+        REASONS=REASONS,
+        STANDINGS=STANDINGS,
+        VERSION=__version__,
+        bundle_facts=bundles.bundle_facts,
+        verdict_basis=bundles.verdict_basis,
+    )
+    return environment

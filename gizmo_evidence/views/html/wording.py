@@ -1,0 +1,53 @@
+"""Times, durations and names, as the page writes them."""
+
+import os
+import shlex
+import unicodedata
+from datetime import date
+
+from gizmo_evidence.graph.clock import parse_date, to_iso
+from gizmo_evidence.views.words import inert
+
+_UNITS = (("d", 86_400_000), ("h", 3_600_000), ("min", 60_000))
+_BROAD_LETTERS = "mwMW@%"
+
+
+def day(when: date) -> str:
+    return f"{when.day} {when:%B %Y}"
+
+
+def moment(millis: float) -> str:
+    when = parse_date(to_iso(millis))
+    return f"{day(when)}, {when:%H:%M:%S}" if when.second else f"{day(when)}, {when:%H:%M}"
+
+
+def instant(millis: float) -> str:
+    return parse_date(to_iso(millis)).isoformat(" ", "milliseconds").removesuffix("+00:00")
+
+
+def duration(millis: float) -> str:
+    """Exact to the millisecond, since a rule may turn on one."""
+    if millis < 1000:
+        return f"{round(millis, 3):g} ms"
+    parts, rest = [], round(millis)
+    for unit, size in _UNITS:
+        whole, rest = divmod(rest, size)
+        parts += [f"{whole:,} {unit}"] if whole else []
+    return " ".join([*parts, f"{rest / 1000:g} s"] if rest else parts)
+
+
+def fitted(text: str, letters: float) -> str:
+    """Cut to the width of so many ordinary letters: SVG neither wraps text nor measures it."""
+    text = inert(text)
+    for place, letter in enumerate(text):
+        is_broad = letter in _BROAD_LETTERS or unicodedata.east_asian_width(letter) in "WF"
+        letters -= 1.7 if is_broad else 1.25 if letter.isupper() else 1
+        if letters < 0:
+            return f"{text[: max(0, place - 1)]}…"
+    return text
+
+
+def file_argument(location: str) -> str:
+    """A file's own name, safe to paste into a shell."""
+    name = os.path.basename(location)
+    return shlex.quote(f"./{name}" if name.startswith("-") else name)
