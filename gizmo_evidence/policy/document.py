@@ -22,6 +22,7 @@ Place = tuple[str | int, ...]
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _INTEGER = re.compile(r"-?(0|[1-9][0-9_]{0,99})")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9_]{0,99})(\.[0-9]{1,100})?([eE][-+]?[0-9]{1,3})?")
+_CHARACTERS_PER_VALUE = 64  # a long text counts as many values, or its aliases could fill the memory
 _QUOTE = "put the text in quotes"
 _TYPE_NAMES = {
     "string": "text",
@@ -132,7 +133,7 @@ class _Builder:
             value, size = self._anchors[event.anchor]
             self._values += size
         else:
-            self._values += 1
+            self._values += 1 + len(getattr(event, "value", "")) // _CHARACTERS_PER_VALUE
             value = self._new_value(event, place)
             if event.anchor:
                 self._anchors[event.anchor] = value, self._values - before
@@ -211,8 +212,13 @@ def _explain(error: ValidationError) -> tuple[Place, str]:
             return place, f"'{str(instance)[:40]}' in {key} must be one of {', '.join(wanted)}.{hint}"
         case "const":
             return place, f"{subject} must be {json.dumps(wanted)}"
-        case "minItems" | "minLength" | "minProperties":
+        case "minItems" | "minLength" | "minProperties" | "pattern":
             return place, f"{subject} is empty; fill it in or remove it"
+        case "minimum":
+            return place, f"{subject} must be at least {wanted}"
+        case "dependentRequired":
+            given = next(name for name in wanted if name in instance)
+            return (*place, given), f"`{given}` needs `{wanted[given][0]}` beside it"
         case "anyOf":
             return place, f"{subject} needs " + " or ".join(f"`{one['required'][0]}`" for one in wanted)
     return place, f"{subject}: {error.message[:200]}"

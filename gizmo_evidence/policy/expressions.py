@@ -13,28 +13,19 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from gizmo_evidence import limits
+from gizmo_evidence.errors import did_you_mean
 from gizmo_evidence.graph.content import reveal
 from gizmo_evidence.jsontext import Object
-
-Path = tuple[str, ...]
-# The fields that are named, as a tree. None stands for a whole value.
-Wanted = dict[str, "Wanted | None"]
+from gizmo_evidence.policy.mentions import BOOLEAN, NUMBER, TEXT, Mentions, Path, Wanted, mentions_in
 
 _VARIABLES = ("args", "data", "turn")
-_STEP = r"""\s*\.\s*([A-Za-z_]\w*)\b(?!\s*\()|\s*\[\s*['"]([^'"\\]*)['"]\s*\]"""
-_PATH = rf"(?<!\w)(?P<variable>args|data|turn)\b(?P<steps>(?:{_STEP})*)"
-_NUMBER_BEFORE = re.compile(r"(?<![\w.'\"])\d[\d.]*u?\s*[=!]=\s*$")
-_NUMBER_AFTER = re.compile(r"\s*(?:[=!]=|in\s*\[)\s*-?\d")
-_TEXT_BEFORE = re.compile(r"""['"]\s*[=!]=\s*$""")
-_TEXT_AFTER = re.compile(r"""\s*(?:[=!]=|in\s*\[)\s*[rR]?['"]""")
-_TEXT_OR_COMMENT = "|".join(
-    [
-        r"\b[bB]?[rR][bB]?(?P<raw>'''|\"\"\"|'|\").*?(?P=raw)",
-        r"(?P<quote>'''|\"\"\"|'|\")(?:\\.|[^\\])*?(?P=quote)",
-        r"//[^\n]*",
-    ]
-)
-_TOKEN = re.compile(f"{_TEXT_OR_COMMENT}|{_PATH}", re.DOTALL)
+_USUAL_WORDS = ("true", "false", "null", "has", "size", "matches", "contains", "startsWith", "endsWith")
+_KINDS = {str: TEXT, bool: BOOLEAN, int: NUMBER, float: NUMBER, Decimal: NUMBER}
+_LIBRARY_NOISE = re.compile(r"^.*?<input>:\d+:\d+: | \(in container ''\)|CANCELLED: | \[[A-Z_]+\]$")
+_ADVICE = {
+    "Syntax error": " Expressions are CEL: write ==, &&, || and !, and put text in quotes.",
+    "(double, int)": " Write whole numbers as 100.0 here.",
+}
 _ABSENT = object()
 
 
@@ -44,10 +35,7 @@ class ExpressionError(Exception):
 
 class _Program(NamedTuple):
     compiled: Any
-    wanted: Wanted
-    compared_with_numbers: list[Path]
-    compared_with_text: list[Path]
-    bare_path: Path | None
+    mentions: Mentions
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +46,11 @@ class Expression:
         """The type of its result, such as BOOL or DYN. Raises ValueError."""
         return str(_program(self.source).compiled.return_type().name())
 
+    @property
+    def computes(self) -> bool:
+        """Whether it does arithmetic, which CEL does on binary fractions."""
+        return _program(self.source).mentions.computes
+
     def test(self, data: Object, turn: Callable[[], Object]) -> bool:
         value = self.value(data, turn)
         if type(value) is not bool:
@@ -65,33 +58,39 @@ class Expression:
         return value
 
     def value(self, data: Object, turn: Callable[[], Object]) -> Any:
-        program = _program(self.source)
+        compiled, mentions = _program(self.source)
         arguments = data.get("arguments")
         scope = {"data": data} if arguments is None else {"data": data, "args": arguments}
-        if "turn" in program.wanted:
+        if "turn" in mentions.wanted:
             scope["turn"] = turn()
         # CEL has no decimals, so an amount that is merely named is read directly.
-        if program.bare_path and isinstance(number := _follow(scope, program.bare_path), (int, Decimal)):
+        if mentions.bare_path and isinstance(number := _follow(scope, mentions.bare_path), (int, Decimal)):
             return number
-        self._refuse_mixed_comparisons(program, scope)
+        self._refuse_mixed_comparisons(mentions, scope)
         try:
-            result = program.compiled.eval(data=_to_cel(scope, program.wanted))
+            result = compiled.eval(data=_to_cel(scope, mentions.wanted))
         except RuntimeError:
             raise ExpressionError(f"`{self}` is too costly to evaluate here") from None
         if result.type().name() == "ERROR":
-            absent = _first_absent(scope, program.wanted)
-            cause = f"{absent} is absent" if absent else "a field is absent or has another type"
+            absent = _first_absent(scope, mentions.wanted)
+            cause = f"{absent} is absent" if absent else "a value is absent, out of range or of another type"
             raise ExpressionError(f"`{self}` cannot be evaluated: {cause}")
         return result.plain_value()
 
-    def _refuse_mixed_comparisons(self, program: _Program, scope: Object) -> None:
+    def _refuse_mixed_comparisons(self, mentions: Mentions, scope: Object) -> None:
         """CEL finds "5" unequal to 5 without complaint, which would let a call slip past a rule."""
-        for path in program.compared_with_numbers:
-            if isinstance(_follow(scope, path), str):
-                raise ExpressionError(f"`{self}` compares {'.'.join(path)}, which is text, with a number")
-        for path in program.compared_with_text:
-            if type(_follow(scope, path)) in (int, float, Decimal):
-                raise ExpressionError(f"`{self}` compares {'.'.join(path)}, which is a number, with text")
+        for path, kinds in mentions.kinds.items():
+            if (kind := _KINDS.get(type(_follow(scope, path)))) and kind not in kinds:
+                raise ExpressionError(
+                    f"`{self}` compares {'.'.join(path)}, which is {kind}, with {min(kinds)}"
+                )
+        for paths in mentions.pairs:
+            one, other = (_follow(scope, path) for path in paths)
+            kind, other_kind = _KINDS.get(type(one)), _KINDS.get(type(other))
+            if kind and other_kind and kind != other_kind:
+                raise ExpressionError(f"`{self}` compares {kind} with {other_kind}")
+            if kind == other_kind == NUMBER and one != other and _to_cel(one) == _to_cel(other):
+                raise ExpressionError(f"`{self}` compares numbers with more digits than CEL holds")
 
     def __str__(self) -> str:
         return " ".join(self.source.split())
@@ -111,34 +110,25 @@ def _environment() -> Any:
 @lru_cache(maxsize=4096)
 def _program(source: str) -> _Program:
     if len(source) > limits.EXPRESSION_CHARACTERS:
-        raise ValueError(f"it is longer than {limits.EXPRESSION_CHARACTERS} characters; split the rule")
+        raise ValueError(f"it is longer than {limits.EXPRESSION_CHARACTERS} characters; split the rule.")
     try:
         compiled = _environment().compile(source)
     except (RuntimeError, TypeError) as error:
-        raise ValueError(re.sub(r"^.*?<input>:\d+:\d+: ", "", str(error).splitlines()[0])) from None
-    program = _Program(compiled, {}, [], [], None)
-    for token in _TOKEN.finditer(source):
-        if not token["variable"]:
-            continue
-        path = (token["variable"], *(name or key for name, key in re.findall(_STEP, token["steps"])))
-        _want(program.wanted, path)
-        before, after = source[: token.start()], source[token.end() :]
-        if _NUMBER_BEFORE.search(before) or _NUMBER_AFTER.match(after):
-            program.compared_with_numbers.append(path)
-        if _TEXT_BEFORE.search(before) or _TEXT_AFTER.match(after):
-            program.compared_with_text.append(path)
-        if token[0] == source.strip():
-            program = program._replace(bare_path=path)
-    return program
+        raise ValueError(_explain(str(error))) from None
+    mentions = mentions_in(source)
+    # The library reads a pattern only when it meets a text, and each call would then be inconclusive.
+    for pattern in mentions.patterns:
+        if _environment().compile(f"''.matches({pattern})").eval().type().name() == "ERROR":
+            raise ValueError(f"{pattern} is no RE2 pattern. RE2 has no look-around or back-references.")
+    return _Program(compiled, mentions)
 
 
-def _want(wanted: Wanted, path: Path) -> None:
-    for name in path[:-1]:
-        inner = wanted.setdefault(name, {})
-        if inner is None:
-            return
-        wanted = inner
-    wanted[path[-1]] = None
+def _explain(error: str) -> str:
+    cause = _LIBRARY_NOISE.sub("", error.splitlines()[0])
+    if unknown := re.match(r"undeclared reference to '(\w+)", cause):
+        hint = did_you_mean(unknown[1], [*_VARIABLES, *_USUAL_WORDS])
+        return f"{cause}.{hint or ' Fields lie under args, data and turn; put text in quotes.'}"
+    return f"{cause}." + "".join(advice for sign, advice in _ADVICE.items() if sign in cause)
 
 
 def _follow(value: Any, path: Path) -> Any:

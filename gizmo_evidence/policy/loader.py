@@ -196,8 +196,7 @@ class _Loader:
         try:
             kind = expression.compile()
         except ValueError as error:
-            advice = "Expressions are CEL, over args, data and turn."
-            raise self._error((*place, key), f"`{key}` does not compile: {error}. {advice}") from None
+            raise self._error((*place, key), f"`{key}` does not compile: {error}") from None
         if types and kind not in (*types, "DYN"):
             wanted = "true or false" if types == ("BOOL",) else "a number"
             raise self._error((*place, key), f"`{key}` must give {wanted}, not {kind.lower()}")
@@ -224,7 +223,7 @@ class _Loader:
             until = parse_date(entry["until"]).date()
         except ValueError as error:
             raise self._error((*place, "until"), str(error)) from None
-        run = str(entry["run"]) if "run" in entry else None
+        run = self._document.spellings.get((*place, "run"), str(entry["run"])) if "run" in entry else None
         return Waiver(rule, run, entry["reason"], entry["by"], until, self._document.line(place))
 
     def _check_verdict_words(self) -> None:
