@@ -6,8 +6,6 @@ from functools import cached_property
 from gizmo_evidence.graph.dag import Dag
 from gizmo_evidence.graph.model import Node
 
-_TRIES_BEFORE_SEARCHING = 8
-
 
 class Earlier:
     """Append to `nodes`, in the run's order, before the first `find`."""
@@ -15,6 +13,7 @@ class Earlier:
     def __init__(self, dag: Dag) -> None:
         self._dag = dag
         self.nodes: list[Node] = []
+        self._misses = 0
 
     def find(self, call: Node) -> Node | None:
         if not self.nodes:
@@ -27,11 +26,14 @@ class Earlier:
                 break
             if not self._dag.leads_to(call, node):
                 return node
-        count = bisect_left(self.nodes, call.rank, key=lambda node: node.rank)
-        for node in reversed(self.nodes[max(count - _TRIES_BEFORE_SEARCHING, 0) : count]):
-            if self._dag.leads_to(node, call):
-                return node
-        return self._descendants.get(call) if count > _TRIES_BEFORE_SEARCHING else None
+        for index in reversed(range(bisect_left(self.nodes, call.rank, key=lambda node: node.rank))):
+            # A search of the whole run answers for every call, but pays only once asking has cost as much.
+            if self._misses > len(self._dag.order):
+                return self._descendants.get(call)
+            if self._dag.leads_to(self.nodes[index], call):
+                return self.nodes[index]
+            self._misses += 1
+        return None
 
     @cached_property
     def _by_end(self) -> list[Node]:

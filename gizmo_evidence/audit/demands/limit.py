@@ -45,7 +45,10 @@ class LimitJudge(Judge[Limit]):
         value = self.scene.value(term, node)
         if isinstance(value, bool) or not isinstance(value, (int, float, Decimal)):
             raise ExpressionError(f"`{term}` is not a number")
-        amount = Decimal(repr(value) if isinstance(value, float) else value)
+        if isinstance(value, float):
+            # Past the fifteenth digit, arithmetic on doubles leaves noise: 0.1 + 0.2 would exceed 0.3.
+            value = Decimal(f"{value:.15g}" if term.computes else repr(value))
+        amount = Decimal(value)
         if not amount.is_finite() or amount < 0:
             raise ExpressionError(f"`{term}` is negative or not finite")
         try:
