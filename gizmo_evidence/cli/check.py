@@ -45,7 +45,7 @@ def check(
     ] = BaselineBy.FINGERPRINT,
     tolerate: Annotated[
         list[str] | None,
-        option("--tolerate", "An inconclusive reason that does not set the exit code.", "REASON"),
+        option("--tolerate", "An inconclusive reason that does not set the exit code. Repeatable.", "REASON"),
     ] = None,
     since: options.Since = None,
     until: options.Until = None,

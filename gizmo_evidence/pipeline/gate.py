@@ -2,8 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Self
 
 from gizmo_evidence import storage
@@ -38,14 +39,12 @@ class Baseline:
         baseline = cls(by_tool=by_tool, location=location)
         try:
             with storage.open_file(location) as file:
-                findings = json.loads(file.read(), object_hook=_without_steps)["findings"]
-            # A waived finding is excused only until its waiver expires.
-            for finding in (one for one in findings if one["outcome"] != Outcome.WAIVED):
-                entry = {name: finding.get(name) for name in _NAMING}
-                key = baseline.key(
-                    *(entry[name] for name in ("rule", "tool", "reason", "about", "fingerprint"))
-                )
-                baseline.known.setdefault(key, entry)
+                text = file.read()
+            if not text.strip():
+                # As after `--baseline b.json --format json > b.json`.
+                raise UsageError(f"{location}: the baseline is empty; {_MAKE_ONE}, without --baseline")
+            for entry in _entries(json.loads(text, object_hook=_without_steps)):
+                baseline.known.setdefault(baseline._key(entry.get), entry)
         except OSError as error:
             raise UsageError(
                 f"{location}: the baseline cannot be read ({error.strerror}); {_MAKE_ONE}"
@@ -56,13 +55,25 @@ class Baseline:
             raise UsageError(f"{location}: this is not an audit report; {_MAKE_ONE}") from None
         return baseline
 
-    def key(
-        self, rule: str | None, tool: str | None, reason: str | None, about: str | None, mark: str | None
-    ) -> _Key:
-        return (rule, tool and fold(tool), reason, about) if self.by_tool else (mark,)
-
     def key_of(self, finding: Finding) -> _Key:
-        return self.key(finding.rule, finding.tool, finding.reason, finding.about, finding.fingerprint)
+        return self._key(partial(getattr, finding))
+
+    def _key(self, value_of: Callable[[str], str | None]) -> _Key:
+        # The tool always counts: in a fresh trace, the same run and node ids may name another call.
+        names = ("rule", "reason", "about") if self.by_tool else ("fingerprint",)
+        return fold(value_of("tool")), *map(value_of, names)
+
+
+def _entries(report: Object) -> Iterator[Object]:
+    if not isinstance(report["findings"], list):
+        raise TypeError
+    for finding in report["findings"]:
+        entry = {name: finding.get(name) for name in _NAMING}
+        if not all(isinstance(value, str | None) for value in entry.values()) or not entry["fingerprint"]:
+            raise TypeError
+        # A waived finding is excused only until its waiver expires.
+        if finding["outcome"] != Outcome.WAIVED:
+            yield entry
 
 
 def _without_steps(record: Object) -> Object:
@@ -121,7 +132,7 @@ class Gated:
 
 def tolerable(reasons: Iterable[str]) -> frozenset[str]:
     known = [name for name, reason in REASONS.items() if reason.outcome == Outcome.INCONCLUSIVE]
-    given = frozenset(reason.strip().casefold() for reason in reasons)
+    given = frozenset(reason.strip().casefold() for listed in reasons for reason in listed.split(","))
     for reason in sorted(given.difference(known)):
         if reason in REASONS:
             raise UsageError(

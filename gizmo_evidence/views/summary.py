@@ -93,7 +93,9 @@ def gate_remarks(gated: Gated) -> list[str]:
         )
         names = "; ".join(kinds[:_NAMED]) + ("; ..." if len(kinds) > _NAMED else "")
         entries = counted(len(stale), "stale baseline entry", "stale baseline entries")
-        lines.append(f"{entries}, no longer found ({names}); write the baseline again")
+        partial = gated.audit.ledger.outside_period or gated.audit.ledger.unreadable
+        advice = "some input was left out, so keep the baseline" if partial else "write the baseline again"
+        lines.append(f"{entries}, no longer found ({names}); {advice}")
     return lines
 
 
