@@ -2,17 +2,21 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
 from typing import Any
 
 from gizmo_evidence.audit.findings import Finding
+from gizmo_evidence.graph.period import Period
 from gizmo_evidence.pipeline import checking
+from gizmo_evidence.pipeline.gate import Gate
 from gizmo_evidence.pipeline.inputs import Inputs
 from gizmo_evidence.pipeline.opening import find_inputs, known_format, parse_period
 from gizmo_evidence.pipeline.walk import Walk
 from gizmo_evidence.policy.loader import load_policy
 from gizmo_evidence.views.audit_json import rules_of, summary_of
+from gizmo_evidence.views.audit_text import report_lines
+from gizmo_evidence.views.words import unpainted
 from gizmo_evidence.workers import Workers
 
 _Path = str | os.PathLike[str]
@@ -27,6 +31,11 @@ class Report:
     findings: list[Finding]
     summary: dict[str, Any]
     rules: list[dict[str, Any]]
+    _text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        """What `audit check` prints."""
+        return self._text
 
     def __bool__(self) -> bool:
         """So that `assert check(...)` cannot pass on a failed audit."""
@@ -49,8 +58,8 @@ def check(
     inputs: _Paths,
     *,
     policy: _Path | None = None,
-    since: str | None = None,
-    until: str | None = None,
+    since: str | date | None = None,
+    until: str | date | None = None,
     from_format: str | None = None,
     skip_unreadable: bool = False,
     keys: _Paths = (),
@@ -59,12 +68,15 @@ def check(
     with Workers() as workers:
         found = find_inputs(_texts(inputs), _texts(keys), workers)
         rules = load_policy(None if policy is None else os.fspath(policy))
-        walk = Walk(found, rules, workers, parse_period(since, until), known_format(from_format))
+        walk = Walk(found, rules, workers, _period(since, until), known_format(from_format))
         audit = checking.check(walk, datetime.now(UTC).date())
     if not skip_unreadable:
         audit.ledger.refuse_unreadable()
     audit.ledger.refuse_no_runs()
-    return Report(audit.verdict, list(audit.findings()), summary_of(audit), rules_of(audit))
+    text = "\n".join(
+        report_lines(Gate(skip_unreadable=skip_unreadable).apply(audit), unpainted, everything=False)
+    )
+    return Report(audit.verdict, list(audit.findings()), summary_of(audit), rules_of(audit), text)
 
 
 def export(
@@ -73,8 +85,8 @@ def export(
     key: _Path,
     output: _Path,
     policy: _Path | None = None,
-    since: str | None = None,
-    until: str | None = None,
+    since: str | date | None = None,
+    until: str | date | None = None,
     passphrase: bytes | None = None,
     skip_unreadable: bool = False,
 ) -> str:
@@ -84,7 +96,7 @@ def export(
     from gizmo_evidence.pipeline import exporting
 
     signer = load_private_key(os.fspath(key), lambda: passphrase)
-    heading = Heading(datetime.now(UTC).replace(microsecond=0), parse_period(since, until))
+    heading = Heading(datetime.now(UTC).replace(microsecond=0), _period(since, until))
     rules = load_policy(None if policy is None else os.fspath(policy))
     with Workers() as workers:
         walk = Walk(Inputs.find(_texts(inputs)), rules, workers, heading.period)
@@ -101,6 +113,10 @@ def verify(bundle: _Path, *, keys: _Paths, threshold: int = 1) -> Verification:
     return Verification(
         found.id, found.signers, found.runs, found.withheld, found.not_replayed, found.verdict
     )
+
+
+def _period(*ends: str | date | None) -> Period:
+    return parse_period(*(end.isoformat() if isinstance(end, date) else end for end in ends))
 
 
 def _texts(paths: _Paths) -> list[str]:
