@@ -64,6 +64,7 @@ class Doubts:
             loose = stance in _OBJECTIONS and self._in_time(group.up_to(self._dag.horizon(call)), call)
             if not loose:
                 continue
+            # Without an author, nothing shows that a later allowance takes the refusal back.
             overruled = not loose.always_stands and any(
                 own.stance is Stance.ALLOW and own.node.rank > loose.node.rank and own.author == author
                 for own in (tie.decision for tie in standing)

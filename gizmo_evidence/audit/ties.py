@@ -106,14 +106,13 @@ class Ties:
 
     def _extend_to_repeats(self, calls: list[Node], kind: str) -> None:
         """Only what stood is handed on: the rest could stand no more, and would grow with each call."""
-        latest: dict[Hashable, Node] = {}
+        heard: dict[Hashable, list[Tie]] = {}
         for call in calls:
-            key = self._tools[call], arguments_key(call)
-            if key in latest:
-                ties = self.about[latest[key]]
-                for tie in _standing_among([tie for tie in ties if tie.decision.node.type == kind]):
-                    self._tie(tie.decision, call, Link.CALL_ID)
-            latest[key] = call
+            key = self._tools[call], arguments_key(call)  # a call of another tool is no repeat
+            handed_on = _standing_among(heard.get(key, []))
+            heard[key] = handed_on + [tie for tie in self.about[call] if tie.decision.node.type == kind]
+            for tie in handed_on:
+                self._tie(tie.decision, call, Link.CALL_ID)
 
     def _by_edge(self, decisions: list[Decision]) -> None:
         """Step 2."""
@@ -170,14 +169,17 @@ class Ties:
                 )
 
     def _pair_by_arguments(self, decisions: list[Decision], calls: list[Node]) -> None:
+        """Equal arguments first. Then, as a check may record only some of them, those that agree."""
         shapes = {decision: shape_of(decision.node) for decision in decisions if has_arguments(decision.node)}
-        if shapes:
-            distinct = sorted(set(shapes.values()), key=lambda shape: (-len(shape or ()), shape or ()))
-            self._pair(
-                [(projection(decision.node, shape), decision) for decision, shape in shapes.items()],
-                [call for call in calls if has_arguments(call)],
-                lambda call: [projection(call, shape) for shape in distinct],
-            )
+        if not shapes:
+            return
+        known = set(shapes.values())
+        longest_first = sorted(known, key=lambda shape: (-len(shape or ()), shape or ()))
+        keyed = [(projection(decision.node, shape), decision) for decision, shape in shapes.items()]
+        calls = [call for call in calls if has_arguments(call)]
+        self._pair(keyed, calls, lambda call: [projection(call, shape) for shape in known & {shape_of(call)}])
+        keyed = [(key, decision) for key, decision in keyed if decision.loose]
+        self._pair(keyed, calls, lambda call: [projection(call, shape) for shape in longest_first])
 
     def _pair(
         self,

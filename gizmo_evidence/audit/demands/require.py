@@ -55,6 +55,7 @@ class RequireJudge(Judge[Require]):
         return Doubts(self.scene, set(self.selection.nodes), self.selection.withheld)
 
     def _spend(self, call: Node, standing: list[Tie]) -> None:
+        """Even a call that failed the rule uses its decisions up: it ran, and one decision covers one call."""
         if not self.demand.shared and self.surely_ran(call):
             for decision in (tie.decision for tie in standing):
                 # Most decisions are about one call, and then their arguments need not be read.

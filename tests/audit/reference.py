@@ -1,0 +1,337 @@
+"""What "a check precedes the call" means, said as plainly as possible and with no care for speed.
+
+It shares no code with the audit. It takes a well-formed graph as JSON, with names in lower case.
+Comments mark where the rules leave a choice, or where the audit is more careful than their letter.
+"""
+
+from dataclasses import dataclass
+
+CHECK, APPROVAL = "policy_check", "approval"
+MEANINGS = {"allow": "allow", "deny": "refuse", "escalate": "escalate", True: "allow", False: "refuse"}
+FAILURES = ["denied", "rejected", "arguments-changed", "missing", "too-late", "reused", "stale", "unapproved"]
+
+
+@dataclass(eq=False)
+class Step:
+    id: str
+    type: str
+    start: int | None
+    place: int
+    data: dict
+
+    def __post_init__(self):
+        get = self.data.get
+        self.tool, self.call_id, self.arguments = get("toolName"), get("callId"), get("arguments")
+        self.name = get("ruleId") or get("approver")
+        self.author = self.type, self.name
+        self.says = MEANINGS.get(get("verdict", get("approved")), "unknown")
+        self.end = None if self.start is None else self.start + get("durationMs", 0)
+        self.blocked = get("status") == "blocked"
+        self.is_decision = self.type in (CHECK, APPROVAL)
+
+
+def agrees(decision, call):
+    """A decision may record only some of the call's arguments."""
+    return (
+        bool(decision.arguments and call.arguments) and decision.arguments.items() <= call.arguments.items()
+    )
+
+
+def differs(decision, call):
+    return bool(decision.arguments and call.arguments) and not agrees(decision, call)
+
+
+def fits(decision, call):
+    return decision.tool in (None, call.tool) and (
+        not call.call_id or decision.call_id in (None, call.call_id)
+    )
+
+
+def millis(seconds):
+    return 1000 * int(seconds.removesuffix("s"))
+
+
+class Run:
+    def __init__(self, graph, skew=0):
+        self.skew = skew
+        steps = {
+            one["id"]: Step(one["id"], one["type"], one.get("timestamp"), place, one["data"])
+            for place, one in enumerate(graph["nodes"])
+        }
+        self.edges = [(steps[edge["from"]], steps[edge["to"]], edge["type"]) for edge in graph["edges"]]
+        self.arrows = {(b, a) if kind == "required" else (a, b) for a, b, kind in self.edges}
+        self.inside = {
+            (b, a) for a, b, kind in self.edges if kind == "required" and (a, b, "triggered") in self.edges
+        }
+        self.arrows -= {(call, decision) for decision, call in self.inside}
+
+        # Path, then start time, then place in the file. Where these go in a circle, a cause moves forward.
+        self.steps, left = [], list(steps.values())
+        while left:
+            ends = [one for one in left if not any((one, other) in self.arrows for other in left)]
+            self.steps.insert(0, max(ends, key=lambda one: (one.start or 0, one.place)))
+            left.remove(self.steps[0])
+        self.calls = [one for one in self.steps if one.type == "tool_call"]
+        self.decisions = [one for one in self.steps if one.is_decision]
+
+        self.about, self.how = {}, {}  # each decision's calls, and the step that found them
+        for kind in (CHECK, APPROVAL):
+            self.tie([one for one in self.decisions if one.type == kind])
+        self.loose = [one for one in self.decisions if one not in self.about]
+
+    def before(self, a, b):
+        return self.steps.index(a) < self.steps.index(b)
+
+    def latest(self, steps):
+        return max(steps, key=self.steps.index, default=None)
+
+    def leads(self, a, b, through=lambda step: True):
+        return any(x is a and (y is b or (through(y) and self.leads(y, b, through))) for x, y in self.arrows)
+
+    def follows(self, a, b):
+        return self.leads(b, a) or (
+            not self.leads(a, b) and (a.start or 0, a.place) > (b.start or 0, b.place)
+        )
+
+    def turn(self, step):
+        level = {step}
+        for _ in self.steps:
+            level = {a for a, b, _ in self.edges if b in level}
+            if nearest := self.latest(one for one in level if one.type == "turn"):
+                return nearest
+        turns = [one for one in self.steps if one.type == "turn"]
+        turns = [
+            one
+            for one in turns
+            if (one.place < step.place if step.start is None else one.start <= step.start)
+        ]
+        return max(turns, key=lambda one: (one.start or 0, one.place), default=None)
+
+    def in_time(self, decision, call):
+        if (decision, call) in self.inside:
+            return True
+        if self.leads(call, decision):
+            return False
+        if self.leads(decision, call):
+            return decision.end is None or decision.end <= call.start + self.skew
+        if decision.start == decision.end == call.start:
+            return decision.place < call.place
+        return decision.end <= call.start
+
+    def near(self, decision, call):
+        return self.turn(decision) is self.turn(call) and fits(decision, call)
+
+    def may_concern(self, decision, call):
+        return self.near(decision, call) and self.in_time(decision, call)
+
+    def checks_of(self, approval):
+        """An approval between two checks answers the one before it."""
+        checks = [one for one in self.decisions if (one.type, approval.type) == (CHECK, APPROVAL)]
+        before = [one for one in checks if (one, approval) in self.arrows]
+        return before or [one for one in checks if (approval, one) in self.arrows]
+
+    def tie(self, decisions):
+        for approval in decisions:
+            for name in ("tool", "call_id"):
+                values = {getattr(check, name) for check in self.checks_of(approval)} - {None}
+                if len(values) == 1 and not getattr(approval, name):
+                    setattr(approval, name, values.pop())
+
+        def step(how, is_about):
+            for decision in (one for one in decisions if one not in self.about):
+                if calls := [
+                    call for call in self.calls if fits(decision, call) and is_about(decision, call)
+                ]:
+                    self.about[decision], self.how[decision] = calls, how
+
+        step("call id", lambda one, call: call in self.by_call_id(one))
+        step("edge", lambda one, call: self.leads(one, call, lambda between: between.is_decision))
+        step("its check", lambda one, call: set(self.checks_of(one)) & set(self.concerning(call)))
+        # Equal arguments first; then, beyond the letter, those that agree as far as they go.
+        for suits in (lambda a, b: a.arguments and a.arguments == b.arguments, agrees, lambda a, b: True):
+            self.by_tool_name([one for one in decisions if not one.call_id], suits)
+        step(
+            "following the call", lambda one, call: self.leads(call, one, lambda between: between.is_decision)
+        )
+
+    def by_call_id(self, decision):
+        calls = [c for c in self.calls if c.call_id and c.call_id == decision.call_id and fits(decision, c)]
+        first = next((call for call in calls if self.in_time(decision, call)), self.latest(calls))
+        # Beyond the letter: a call of another tool is no repeat.
+        return [
+            c
+            for c in calls
+            if not self.before(c, first) and (c.tool, c.arguments) == (first.tool, first.arguments)
+        ]
+
+    def by_tool_name(self, decisions, suits):
+        for call in self.calls:
+            for one in reversed(decisions):
+                free = one not in self.about and one.author not in {
+                    own.author for own in self.concerning(call)
+                }
+                if free and one.tool == call.tool and self.may_concern(one, call) and suits(one, call):
+                    self.about[one], self.how[one] = [call], "tool name"
+
+    def by_name(self, decision, call):
+        if self.how[decision] == "its check":
+            return all(
+                self.by_name(one, call) for one in self.checks_of(decision) if one in self.concerning(call)
+            )
+        return self.how[decision] == "tool name"
+
+    def concerning(self, call):
+        return [one for one in self.decisions if call in self.about.get(one, ())]
+
+    def standing(self, call):
+        timely = [one for one in self.concerning(call) if self.in_time(one, call)]
+        nameless = [one for one in timely if one.says == "refuse" and not one.name]
+        rest = [one for one in timely if one not in nameless]
+        return nameless + [
+            one for one in rest if one is self.latest(o for o in rest if o.author == one.author)
+        ]
+
+    def refusals(self, call):
+        return [one for one in self.standing(call) if one.says == "refuse"]
+
+    def ran(self, call):
+        silent = not {"status", "result", "error", "durationMs"} & call.data.keys()
+        return "status" not in call.data and not (silent and self.refusals(call))
+
+
+def audit(graph, policy):
+    """{call id: reason} under the policy's one `require` rule, with `pass` for a call that passes."""
+    run, (rule,) = Run(graph, millis(policy.get("clock_skew", "0s"))), policy["rules"]
+    strict, attempts = policy.get("evidence") == "strict", rule.get("attempts")
+    calls = [call for call in run.calls if call.tool in rule.get("tools", [call.tool])]
+    # The one `when` that random_runs.py uses.
+    calls = [call for call in calls if "when" not in rule or (call.arguments or {"n": 1})["n"] == 1]
+    selected = [call for call in calls if attempts or not call.blocked]
+    results, spent = {}, set()
+    for call in calls:
+        if call in selected:
+            reason = Judgement(run, rule, call, selected, spent).result(strict)
+            ran = attempts or run.ran(call)
+            results[call.id] = "outcome-unknown" if reason in FAILURES and not ran else reason
+            # Beyond the letter: a call that failed for another cause still uses up its decisions.
+            if ran and not rule.get("shared"):
+                spent |= {one for one in run.standing(call) if not differs(one, call)}
+        elif strict and run.refusals(call) and all((one, call) in run.inside for one in run.refusals(call)):
+            results[call.id] = "weak-evidence"
+    return results
+
+
+class Judgement:
+    def __init__(self, run, rule, call, selected, spent):
+        self.run, self.rule, self.call, self.selected, self.spent = run, rule, call, selected, spent
+        self.standing = run.standing(call)
+        self.loose = [one for one in run.loose if run.may_concern(one, call)]
+
+    def result(self, strict):
+        run, call = self.run, self.call
+        sure = {one.type for one in run.refusals(call) if not self.refusal_is_in_doubt(one)}
+        if run.refusals(call):
+            return "denied" if CHECK in sure else "rejected" if sure else "ambiguous"
+        if any(differs(one, call) for one in self.standing):
+            return "arguments-changed"
+        if shortfall := self.shortfall(self.standing):
+            return shortfall
+        if any(one.says == "unknown" for one in self.standing):
+            return "unknown-verdict"
+        if "within" in self.rule and call.start is None:
+            return "no-clock"
+        if self.pass_is_in_doubt():
+            return "ambiguous"
+        strong = [
+            one for one in self.standing if not run.by_name(one, call) and (one, call) not in run.inside
+        ]
+        return (
+            "weak-evidence"
+            if strict and (call.data.get("startUnknown") or self.shortfall(strong))
+            else "pass"
+        )
+
+    def shortfall(self, usable):
+        rule, kind, count = self.rule, self.rule["require"], self.rule.get("count", 1)
+
+        def accepted(one):
+            return (
+                one.type == APPROVAL and one.name in rule.get("by", [one.name]) and (count == 1 or one.name)
+            )
+
+        needs = [lambda one, name=name: one.author == (CHECK, name) for name in rule.get("checks", ())]
+        needs = needs or [accepted if kind == APPROVAL else lambda one: one.type == CHECK]
+        lacks = [self.lack(usable, need, count) for need in needs]
+        for reason in ("missing", "too-late", "reused", "stale", "ambiguous"):
+            if reason in lacks:
+                return reason
+        for check in (one for one in self.standing if one.says == "escalate"):
+            granted = [one for one in usable if one.says == "allow" and self.run.follows(one, check)]
+            if self.lack(granted, accepted, 1):
+                return "ambiguous" if any(map(accepted, self.loose)) else "unapproved"
+        return None
+
+    def lack(self, usable, need, count):
+        """Why fewer than `count` authors meet the need, if so."""
+        call, within = self.call, millis(self.rule.get("within", "0s"))
+
+        def authors(decisions):
+            return {one.author for one in decisions if need(one)}
+
+        unspent = [one for one in usable if one not in self.spent]
+        fresh = [one for one in unspent if not within or one.end is None or call.start - one.end <= within]
+        late = [one for one in self.run.concerning(call) if not self.run.in_time(one, call)]
+        for reason, decisions in [
+            (None, fresh),
+            ("stale", unspent),
+            ("reused", usable),
+            ("too-late", usable + late),
+        ]:
+            if len(authors(decisions)) >= count:
+                return reason
+        return "ambiguous" if authors(self.loose) - authors(usable) else "missing"
+
+    def has_rival(self, own, says, candidates):
+        """Whether, going by name, the same author's other answer could as well be the one for this call."""
+        return self.run.by_name(own, self.call) and any(
+            (one.author, one.says) == (own.author, says)
+            and self.run.may_concern(one, self.call)
+            and (agrees(one, self.call) or not (differs(one, self.call) or agrees(own, self.call)))
+            for one in candidates
+        )
+
+    def went_by_name(self, calls):
+        return [one for call in calls for one in self.run.concerning(call) if self.run.by_name(one, call)]
+
+    def refusal_is_in_doubt(self, refusal):
+        blocked = [call for call in self.run.calls if call.blocked]
+        return self.has_rival(refusal, "allow", self.loose + self.went_by_name(blocked))
+
+    def pass_is_in_doubt(self):
+        run, call = self.run, self.call
+        objections = [one for one in run.decisions if one.says in ("refuse", "escalate")]
+        allowances = [one for one in self.standing if one.says == "allow"]
+        loose_objection = any(
+            (one.says == "refuse" and not one.name)
+            or not any(own.author == one.author and run.before(one, own) for own in allowances)
+            for one in objections
+            if one in self.loose
+        )
+        elsewhere = self.went_by_name(
+            other for other in run.calls if run.ran(other) and other not in self.selected
+        )
+        refusal_went_elsewhere = any(self.has_rival(own, "refuse", elsewhere) for own in self.standing)
+        did_not_wait = any(
+            call in run.about[one]
+            if one in run.about
+            else run.near(one, call) and one.start is not None and one.start < call.end
+            for one in objections
+            if not run.in_time(one, call) and not run.leads(call, one)
+        )
+        retry = any(
+            one.author not in {own.author for own in self.standing}
+            for other in run.calls
+            if run.before(other, call) and (other.tool, other.arguments) == (call.tool, call.arguments)
+            for one in run.refusals(other)
+        )
+        return loose_objection or refusal_went_elsewhere or did_not_wait or retry
