@@ -1,0 +1,137 @@
+"""What `show`, `explain`, `stats` and `calls` do before and after their own work."""
+
+import difflib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from typing import TypeVar
+
+from gizmo_evidence.audit.findings import cut
+from gizmo_evidence.cli import console, reading
+from gizmo_evidence.cli.working import working
+from gizmo_evidence.errors import UsageError
+from gizmo_evidence.investigation.case import Case, Scope, Terms, each
+from gizmo_evidence.jsontext import Object
+from gizmo_evidence.pipeline.opening import find_inputs, known_format, parse_period
+from gizmo_evidence.pipeline.walk import Walk
+from gizmo_evidence.policy.loader import DEFAULT_POLICY, load_policy, parse_policy
+from gizmo_evidence.policy.model import Policy
+from gizmo_evidence.spill import OrderedLog
+from gizmo_evidence.views.audit_json import document_lines
+from gizmo_evidence.views.words import counted
+
+T = TypeVar("T")
+
+_SUGGESTED = 5
+_COMPARED = 20_000
+
+
+class Inquiry:
+    """One pass over the input. Nothing is printed until all of it is read and accounted for."""
+
+    def __init__(self, walk: Walk, scope: Scope, skip_unreadable: bool) -> None:
+        self._walk = walk
+        self._scope = scope
+        self._skip_unreadable = skip_unreadable
+
+    @property
+    def policies(self) -> list[Policy]:
+        scope = self._scope
+        return [scope.bundled.get(source.number, scope.usual).policy for source in self._walk.inputs.sources]
+
+    def map(self, work: Callable[[Iterator[Case]], T]) -> Iterator[T]:
+        """What `work` makes of each few runs."""
+        others, passed_over, ledger = OrderedLog[list[str]](), 0, self._walk.ledger
+        for output, ids in self._walk.map(partial(self._scope.apply, work)):
+            others.extend([(0, 0, ids)])
+            passed_over += len(ids)
+            yield output
+        reading.account_for(ledger, self._skip_unreadable)
+        if self._scope.run is not None and passed_over == ledger.runs:
+            raise unknown("run", self._scope.run, (run for ids in others for run in ids))
+        if ledger.duplicates:
+            console.remark(
+                f"note: {counted(ledger.duplicates, 'run')} with the id of an earlier, different run"
+            )
+
+    def gather(self, work: Callable[[Case], list[T]]) -> OrderedLog[T]:
+        """What `work` makes of each run, in input order."""
+        log = OrderedLog[T]()
+        for entries in self.map(partial(each, work)):
+            log.extend(entries)
+        return log
+
+    def heading(self) -> Object:
+        """How every JSON result begins."""
+        ledger = self._walk.ledger
+        counts = {
+            "runs": ledger.runs,
+            "unreadable": ledger.unreadable,
+            "outside_period": ledger.outside_period,
+            "repeats": ledger.repeats,
+            "strays": len(ledger.strays),
+            "withheld": sum(bundle.withheld for bundle in self._walk.inputs.bundles.values()),
+        }
+        return {"version": 1, "read": counts}
+
+    def show_json(self, name: str, items: Iterator[Object], **more: object) -> None:
+        console.show(document_lines(self.heading() | more, name, items))
+
+
+@contextmanager
+def inquiry(
+    locations: list[str],
+    policy: str | None,
+    run: str | None,
+    keys: list[str] | None,
+    forced_format: str | None,
+    since: str | None,
+    until: str | None,
+    skip_unreadable: bool,
+    jobs: int | None,
+) -> Iterator[Inquiry]:
+    with working(jobs) as workers:
+        inputs = find_inputs(locations, keys or [], workers)
+        bundled = {
+            number: Terms(bundle.policy, bundle.statement.heading.exported_at.date())
+            for number, bundle in inputs.bundles.items()
+            if policy is None
+        }
+        # A policy in the working folder has no say in a bundle that brings its own.
+        only_bundles = bundled and len(bundled) == len(inputs.sources)
+        usual = parse_policy(DEFAULT_POLICY, None) if only_bundles else load_policy(policy)
+        for number, bundle in inputs.bundles.items():
+            terms = f"its own policy, as of {bundled[number].today}" if number in bundled else policy
+            console.remark(f"note: {bundle.location} is verified, signed by {', '.join(bundle.signers)}")
+            console.remark(f"note: it is judged by {terms}")
+            if bundle.withheld:
+                console.remark(
+                    f"note: {counted(bundle.withheld, 'field')} withheld; a rule that needs one is inconclusive"
+                )
+            if bundle.unreadable:
+                console.remark(
+                    f"note: {counted(bundle.unreadable, 'record')} could not be read when it was exported"
+                )
+        walk = Walk(inputs, usual, workers, parse_period(since, until), known_format(forced_format))
+        yield Inquiry(walk, Scope(Terms(usual, reading.today()), bundled, run), skip_unreadable)
+
+
+def unknown(noun: str, wanted: str, known: Iterable[str]) -> UsageError:
+    """Lists the names that hold the wanted one, else those that resemble it, else the first few."""
+    holding: dict[str, None] = {}
+    some: dict[str, None] = {}
+    for name in known:
+        if len(holding) < _SUGGESTED and wanted.casefold() in name.casefold():
+            holding[name] = None
+        # With many names, those that begin or end alike are the ones worth comparing.
+        if len(some) < _COMPARED or (
+            len(some) < 2 * _COMPARED and (name[:4] == wanted[:4] or name[-4:] == wanted[-4:])
+        ):
+            some[name] = None
+    near = list(holding) or difflib.get_close_matches(wanted, some, _SUGGESTED)
+    advice = "near matches:" if near else "the input has, for example:" if some else "the input has none"
+    error = UsageError(f"there is no {noun} '{cut(wanted)}'; {advice}")
+    for name in near or islice(some, _SUGGESTED):
+        error.add_note(cut(name))
+    return error

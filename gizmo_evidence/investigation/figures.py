@@ -1,0 +1,175 @@
+"""Where the time and the tokens went, over any number of runs."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gizmo_evidence.graph.model import APPROVAL, MODEL_CALL, POLICY_CHECK, TOOL_CALL, Node
+from gizmo_evidence.graph.words import Stance, fold
+from gizmo_evidence.investigation.case import Case
+from gizmo_evidence.investigation.critical_path import CriticalPath, Spans
+from gizmo_evidence.investigation.steps import title_of, tokens_of
+from gizmo_evidence.spill import OrderedLog
+
+SLOWEST = 10
+_NAMED_BY = {TOOL_CALL: "toolName", MODEL_CALL: "model", POLICY_CHECK: "ruleId", APPROVAL: ""}
+# A shorter approval is the writing of its record, and says nothing of the wait.
+_SHORTEST_WAIT_MS = 1
+
+Key = tuple[str, str | None]  # a node type, and a folded name
+
+
+@dataclass(frozen=True, slots=True)
+class Slow:
+    run: str
+    node: str
+    type: str
+    label: str
+    duration_ms: float
+
+
+@dataclass(slots=True)
+class Group:
+    """The nodes of one tool, model or check, or the approvals. The times are of those that have one."""
+
+    name: str | None
+    count: int = 0
+    without_duration: int = 0
+    total_ms: float | None = None
+    median_ms: float | None = None
+    p95_ms: float | None = None
+    max_ms: float | None = None
+    tokens: int = 0
+    without_tokens: int = 0
+
+
+class Sample(NamedTuple):
+    key: Key
+    name: str | None
+    duration: float | None
+    tokens: int | None
+
+
+@dataclass(slots=True)
+class Measures:
+    """Of a few runs."""
+
+    runs: int = 0
+    nodes: Counter[str] = field(default_factory=Counter)
+    without_duration: Counter[str] = field(default_factory=Counter)
+    samples: list[Sample] = field(default_factory=list)
+    slowest: list[Slow] = field(default_factory=list)
+    paths: list[CriticalPath] = field(default_factory=list)  # the longest, first
+    waited_ms: float = 0
+    inferred_waits: int = 0
+
+    def keep_slowest(self, nodes: list[Slow], paths: list[CriticalPath]) -> None:
+        self.slowest = heapq.nlargest(SLOWEST, self.slowest + nodes, key=lambda slow: slow.duration_ms)
+        self.paths = heapq.nlargest(SLOWEST, self.paths + paths, key=lambda path: path.total_ms)
+
+
+def measure(cases: Iterator[Case]) -> Measures:
+    measures = Measures()
+    for case in cases:
+        nodes, spans = case.dag.order, Spans(case.dag)
+        measures.runs += 1
+        measures.nodes.update(node.type for node in nodes)
+        measures.without_duration.update(node.type for node in nodes if node.duration is None)
+        waits = {node: _wait_for(node, case) for node in nodes if node.type == APPROVAL}
+        measures.waited_ms += _time_covered(waits)
+        measures.inferred_waits += sum(wait not in (None, node.duration) for node, wait in waits.items())
+        for node in nodes:
+            if node.type in _NAMED_BY:
+                name = node.text(_NAMED_BY[node.type])
+                duration = waits.get(node, node.duration)
+                measures.samples.append(Sample((node.type, fold(name)), name, duration, tokens_of(node)))
+        # A span that only wraps others is always the slowest, and never the cause.
+        timed = [
+            n for n in nodes if n.duration is not None and (n.type in _NAMED_BY or n not in spans.within)
+        ]
+        slowest = heapq.nlargest(SLOWEST, timed, key=lambda node: node.duration or 0)
+        path = spans.critical_path()
+        measures.keep_slowest(
+            [Slow(case.run.id, node.id, node.type, title_of(node), node.duration or 0) for node in slowest],
+            [path] if path else [],
+        )
+    return measures
+
+
+def _wait_for(approval: Node, case: Case) -> float | None:
+    """Its duration; else the time since a check escalated its call, or else since the model asked for that."""
+    if (approval.duration or 0) >= _SHORTEST_WAIT_MS:
+        return approval.duration
+    for call, _ in case.calls_of(approval)[:1]:
+        checks = [tie.decision.node for tie in case.ties_to(call) if tie.decision.stance is Stance.ESCALATE]
+        for asked in (checks, [case.askers[call]] if call in case.askers else []):
+            answered, ends = approval.end, [node.end for node in asked if node.end is not None]
+            if answered is not None and (ends := [end for end in ends if end <= answered]):
+                return round(answered - max(ends), 3)
+    return None
+
+
+def _time_covered(waits: dict[Node, float | None]) -> float:
+    """Waits that overlap are counted once."""
+    known = [(node.end, wait) for node, wait in waits.items() if wait is not None]
+    total = sum(wait for end, wait in known if end is None)
+    reached = -math.inf
+    for start, end in sorted((end - wait, end) for end, wait in known if end is not None):
+        total += round(max(end - max(start, reached), 0), 3)
+        reached = max(reached, end)
+    return total
+
+
+class Figures:
+    """Of a whole input. The durations are sorted on disk, so percentiles are exact and memory stays flat."""
+
+    def __init__(self, parts: Iterator[Measures]) -> None:
+        self.totals = Measures()
+        self._groups: dict[Key, tuple[int, Group]] = {}
+        durations = OrderedLog[float]()
+        for part in parts:
+            self._add(part)
+            durations.extend(
+                (self._groups[sample.key][0], round(sample.duration * 1000), sample.duration)
+                for sample in part.samples
+                if sample.duration is not None
+            )
+        self._summarise(durations)
+
+    def groups(self, kind: str) -> list[Group]:
+        """The most time first."""
+        groups = [group for key, (_, group) in self._groups.items() if key[0] == kind]
+        return sorted(groups, key=lambda group: (-(group.total_ms or 0), -group.count, group.name or ""))
+
+    def _add(self, part: Measures) -> None:
+        totals = self.totals
+        totals.runs += part.runs
+        totals.nodes += part.nodes
+        totals.without_duration += part.without_duration
+        totals.waited_ms = round(totals.waited_ms + part.waited_ms, 3)
+        totals.inferred_waits += part.inferred_waits
+        totals.keep_slowest(part.slowest, part.paths)
+        for key, name, duration, tokens in part.samples:
+            if key not in self._groups:
+                self._groups[key] = len(self._groups), Group(name)
+            group = self._groups[key][1]
+            group.count += 1
+            group.without_duration += duration is None
+            group.tokens += tokens or 0
+            group.without_tokens += tokens is None
+
+    def _summarise(self, durations: OrderedLog[float]) -> None:
+        entries = iter(durations)
+        for _, group in self._groups.values():
+            count, total, middle = group.count - group.without_duration, 0.0, 0.0
+            for place, duration in zip(range(1, count + 1), entries, strict=False):
+                total += duration
+                middle += duration * ((place == (count + 1) // 2) + (place == count // 2 + 1)) / 2
+                if place == math.ceil(count * 95 / 100):
+                    group.p95_ms = duration
+                group.max_ms = duration
+            if count:
+                group.total_ms, group.median_ms = round(total, 3), round(middle, 4)

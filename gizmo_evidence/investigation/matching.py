@@ -1,0 +1,73 @@
+"""The matches of a search, best first, and what to suggest where there are none."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gizmo_evidence.graph.content import has_withheld
+from gizmo_evidence.graph.model import TOOL_CALL, Node
+from gizmo_evidence.investigation.case import VERDICTS, Case
+from gizmo_evidence.investigation.explanation import Explanation, explain
+from gizmo_evidence.investigation.search import Query
+from gizmo_evidence.investigation.values import Fit
+
+
+class Merit(NamedTuple):
+    """The lowest is best: a whole match before a partial one, then the worst verdict, then input order."""
+
+    fit: Fit
+    verdict: int
+    source: int
+    line: int
+
+
+class Known(NamedTuple):
+    """What the calls of a run could have been found by."""
+
+    nodes: list[str]
+    call_ids: list[str]
+    tools: list[str]
+    times: list[float]
+
+
+@dataclass(slots=True)
+class Matches:
+    counts: Counter[Fit] = field(default_factory=Counter)
+    best: list[tuple[Merit, Explanation]] = field(default_factory=list)
+    known: list[Known] = field(default_factory=list)
+    withheld: int = 0  # nodes with content that could not be searched
+
+
+def find_matches(query: Query, most: int | None, cases: Iterator[Case]) -> Matches:
+    """Every match is counted, and the best `most` are explained."""
+    matches = Matches()
+
+    def found() -> Iterator[tuple[Merit, Case, Node]]:
+        for case in cases:
+            nodes, origin = case.run.nodes, case.run.origin
+            if query.values or query.text is not None:
+                matches.withheld += sum(has_withheld(node.data) for node in nodes)
+            fits = dict(query.find(case))
+            matches.counts.update(fits.values())
+            if not matches.counts:
+                matches.known.append(_known(nodes))
+            for node in case.dag.order if fits else ():
+                if node in fits:
+                    verdict = VERDICTS.index(case.verdict_of(node))
+                    yield Merit(fits[node], verdict, origin.source_index, origin.line), case, node
+
+    chosen = found() if most is None else heapq.nsmallest(most, found(), key=lambda match: match[0])
+    matches.best = [(merit, explain(case, node, query.text)) for merit, case, node in chosen]
+    return matches
+
+
+def _known(nodes: list[Node]) -> Known:
+    calls = [node for node in nodes if node.type == TOOL_CALL]
+    return Known(
+        [node.id for node in nodes],
+        [name for call in calls if (name := call.text("callId"))],
+        [name for call in calls if (name := call.text("toolName"))],
+        [call.timestamp for call in calls if call.timestamp is not None],
+    )

@@ -1,0 +1,131 @@
+"""Finding the node that an investigator means, from whatever they know of it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from gizmo_evidence import jsontext
+from gizmo_evidence.audit.findings import word
+from gizmo_evidence.graph.clock import parse_date, to_millis
+from gizmo_evidence.graph.content import Sealed
+from gizmo_evidence.graph.model import MODEL_CALL, TOOL_CALL, TURN, Node
+from gizmo_evidence.graph.words import fold
+from gizmo_evidence.investigation.case import Case
+from gizmo_evidence.investigation.steps import interval_of
+from gizmo_evidence.investigation.values import Fit, Value
+from gizmo_evidence.policy.model import matches
+
+OUTPUTS = ("output", "result", "error")
+_DAY = 86_400_000
+_TIME_OF_DAY = re.compile(r"(?:^|[T ])(\d\d?)(:\d\d)?(:\d\d)?([.,]\d+)?(?![\d./]|-\d\d?-)", re.IGNORECASE)
+_EPOCH_NUMBER = re.compile(r"\d{9,}(\.\d+)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """As long as it was typed precisely: 09:30 is a minute, 09:30:05 a second."""
+
+    start: float
+    length: float
+    daily: bool = False  # a time of day, with no date
+
+    @classmethod
+    def parse(cls, text: str) -> "Moment":
+        """Raises ValueError."""
+        text = text.strip()
+        if _EPOCH_NUMBER.fullmatch(text):
+            return cls(to_millis(text) or 0, 1000 if len(text) <= 11 and text.isdigit() else 1)
+        daily = bool(re.match(r"\d\d?:", text))
+        length: float = _DAY
+        if time := _TIME_OF_DAY.search(text):
+            length = 3_600_000 if not time[2] else 60_000 if not time[3] else 1000
+            length = max(length / 10 ** len((time[4] or ".")[1:]), 1)
+            text = f"{text[: time.start(1)]}{time[1]:0>2}{text[time.end(1) :]}"
+        start = parse_date(f"1970-01-02T{text}" if daily else text).timestamp() * 1000
+        return cls(round(start, 3), length, daily)
+
+    def distance(self, start: float, end: float) -> float:
+        """How far off an interval is; 0 if the two meet."""
+        own = self.start
+        if self.daily:
+            own += round(((start + end) / 2 - own) / _DAY) * _DAY
+        return max(own - end, start - (own + self.length - 0.001), 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A node must meet everything that is given. With nothing given, every call and every finding does."""
+
+    node: str | None = None
+    call_id: str | None = None
+    tool: str | None = None
+    values: tuple[Value, ...] = ()
+    at: Moment | None = None
+    fingerprint: str | None = None
+    text: str | None = None
+
+    def find(self, case: Case) -> Iterator[tuple[Node, Fit]]:
+        for node in self._candidates(case):
+            fits = [value.fit(node.data.get("arguments")) for value in self.values]
+            if self.text is not None:
+                fits.append(self._fit_text(node))
+            if None not in fits and not self._echoes(node, case):
+                yield node, max(filter(None, fits), default=Fit.WHOLE)
+
+    def _candidates(self, case: Case) -> Iterator[Node]:
+        any_type = self.node is not None or self.fingerprint is not None or self.text is not None
+        for node in case.run.nodes if self.fingerprint is None else self._found(case, self.fingerprint):
+            if node.type != TOOL_CALL and not any_type and not (self == Query() and case.results_of(node)):
+                continue
+            if self._is_named(node) and self._is_at(node):
+                yield node
+
+    @staticmethod
+    def _found(case: Case, fingerprint: str) -> list[Node]:
+        """A finding about a whole run is shown on the run's first node."""
+        found = [one for one in case.audit.results if word(one, case.run).fingerprint.startswith(fingerprint)]
+        return list(
+            dict.fromkeys(n for one in found for n in ([one.node] if one.node else case.dag.order[:1]))
+        )
+
+    def _is_named(self, node: Node) -> bool:
+        return (
+            self.node in (None, node.id)
+            and self.call_id in (None, node.text("callId"))
+            and (self.tool is None or matches(fold(node.data.get("toolName")) or "", (self.tool,)))
+        )
+
+    def _is_at(self, node: Node) -> bool:
+        if self.at is None:
+            return True
+        interval = interval_of(node)
+        return interval is not None and not self.at.distance(*interval)
+
+    def _fit_text(self, node: Node) -> Fit | None:
+        if any(self._is_in(node.data.get(name)) for name in OUTPUTS):
+            return Fit.WHOLE
+        return Fit.PART if node.type == TURN and self._is_in(node.data.get("input")) else None
+
+    def _is_in(self, value: Any) -> bool:
+        return passage(value, self.text or "") is not None
+
+    def _echoes(self, node: Node, case: Case) -> bool:
+        """A turn's output is its last model call's, which has more to explain."""
+        if self.text is None or self.node is not None or node.type != TURN:
+            return False
+        last = next((one for one in reversed(case.steps_in(node)) if one.type == MODEL_CALL), None)
+        return last is not None and self._is_in(last.data.get("output"))
+
+
+def passage(value: Any, wanted: str, context: int = 0) -> str | None:
+    """Where a value holds some text, whatever its letter case and spacing, with what is around it."""
+    if value is None or isinstance(value, Sealed):
+        return None
+    pattern = re.compile(re.escape(" ".join(wanted.split())), re.IGNORECASE)
+    whole = [] if isinstance(value, str) else [jsontext.dumps(value)]
+    for text in (" ".join(one.split()) for one in [*jsontext.texts_in(value), *whole]):
+        if found := pattern.search(text):
+            start, end = max(found.start() - context, 0), found.end() + context
+            return ("..." if start else "") + text[start:end] + ("..." if end < len(text) else "")
+    return None

@@ -1,0 +1,98 @@
+"""Whether a value, as a person types it, is one that a call was given."""
+
+import re
+from decimal import Decimal
+from enum import IntEnum
+from typing import Any
+
+from gizmo_evidence import jsontext
+
+_SYMBOL = "[A-Z]{0,2}[$€£¥₹₩₽₺₿]"
+_CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|BRL|MXN|ZAR|AED|SEK|NOK|DKK|PLN|CZK|BTC|ETH|USDC|USDT"
+_CURRENCY = f"(?:{_SYMBOL}|{_CODES}|dollars?|euros?|pounds?)"
+_AMOUNT = re.compile(
+    rf"(?P<sign>[-−+]?){_CURRENCY}? ?(?P<inner>[-−]?)"
+    rf"(?P<digits>\.?\d(?:[\d.,'’_ ]*\d)?) ?(?P<scale>[km])? ?{_CURRENCY}?",
+    re.IGNORECASE | re.ASCII,
+)
+_SCALES = {"k": 1000, "m": 1_000_000}
+# Each way to write a number: the mark between its thousands, and the one before its fraction.
+_NOTATIONS = [
+    (re.compile(r"\d*(\.\d+)?"), "", "."),
+    (re.compile(r"[1-9]\d{0,2}([,'’_ ]\d{2,3})*[,'’_ ]\d{3}(\.\d+)?"), ",'’_ ", "."),
+    (re.compile(r"[1-9]\d{0,2}([.'’ ]\d{3})+(,\d+)?"), ".'’ ", ","),
+    (re.compile(r"\d+,(\d\d?|\d{4,})|0,\d+"), "", ","),
+]
+_NUMBER_IN_TEXT = re.compile(r"\d+(?:[.,]\d+)*", re.ASCII)
+_SEPARATORS = re.compile(r"[\s_-]+")
+# Fewer digits than this turn up inside longer numbers by chance.
+_DIGITS_OF_A_PART = 6
+
+
+class Fit(IntEnum):
+    WHOLE = 0
+    PART = 1
+
+
+def amounts_in(text: str) -> set[Decimal]:
+    """What a text such as "$1,250.00", "1.250,00 €" or "48k" can mean. Empty if it is no amount."""
+    found = _AMOUNT.fullmatch(" ".join(text.split())) if len(text) <= 80 else None
+    if not found:
+        return set()
+    digits, sign = found["digits"], "-" if found["inner"] or found["sign"] in ("-", "−") else ""
+    scale = _SCALES.get((found["scale"] or "").lower())
+    readings = {
+        Decimal(sign + digits.translate({ord(point): ".", **dict.fromkeys(map(ord, marks))}))
+        for pattern, marks, point in _NOTATIONS
+        if pattern.fullmatch(digits)
+    }
+    return {reading * scale for reading in readings} if scale else readings
+
+
+class Value:
+    """`NAME=VALUE` is also read as a value of the argument of that name, at any depth."""
+
+    def __init__(self, typed: str) -> None:
+        self._amounts = amounts_in(typed)
+        self._sizes = {amount.copy_abs() for amount in self._amounts}
+        self._text = _squeezed(typed)
+        self._typed = typed.strip().casefold()
+        name, _, rest = typed.partition("=")
+        self._named = (name.strip().casefold(), Value(rest)) if name.isidentifier() and rest.strip() else None
+
+    def fit(self, value: Any) -> Fit | None:
+        fits = []
+        pending = [value]
+        while pending:
+            item = jsontext.parse_embedded(pending.pop())
+            if isinstance(item, dict):
+                pending += item.values()
+                if self._named:
+                    name, named = self._named
+                    fits += [named.fit(item[key]) for key in item if key.casefold() == name]
+            elif isinstance(item, list):
+                pending += item
+            elif isinstance(item, (str, int, float, Decimal)):
+                fits.append(self._fit_one(item))
+        return min((fit for fit in fits if fit is not None), default=None)
+
+    def _fit_one(self, item: str | float | Decimal) -> Fit | None:
+        text = str(item)
+        is_number = not isinstance(item, (str, bool))
+        if self._amounts:
+            amounts = {Decimal(text)} if is_number else amounts_in(text)
+            if amounts & self._amounts:
+                return Fit.WHOLE
+            within = amounts or {one for part in _NUMBER_IN_TEXT.findall(text) for one in amounts_in(part)}
+            if any(amount.copy_abs() in self._sizes for amount in within):
+                return Fit.PART
+            if len(self._text) < _DIGITS_OF_A_PART or is_number:
+                return None
+        # Text that is nothing but separators is compared as it was typed.
+        wanted, held = (self._text, _squeezed(text)) if self._text else (self._typed, text.casefold())
+        return Fit.WHOLE if wanted == held else Fit.PART if wanted in held else None
+
+
+def _squeezed(text: str) -> str:
+    """An account number is the same with or without its spaces and hyphens."""
+    return _SEPARATORS.sub("", text).casefold()

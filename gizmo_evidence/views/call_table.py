@@ -1,0 +1,123 @@
+"""The table of calls, for a terminal or a spreadsheet."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from gizmo_evidence import jsontext
+from gizmo_evidence.audit.findings import cut
+from gizmo_evidence.graph.model import APPROVAL
+from gizmo_evidence.investigation.calls import Call
+from gizmo_evidence.investigation.case import VERDICTS
+from gizmo_evidence.investigation.steps import Bond
+from gizmo_evidence.views.steps import aligned, brief, duration, flaw_of, verdict_word, widths_of
+from gizmo_evidence.views.words import Paint, counted, inert
+
+_ANSWERS = {"allow": "granted", "deny": "refused"}
+_HEAD = ("node", "time (UTC)", "tool", "outcome", "took", "verdict", "checks", "approvers", "findings")
+_VERDICT_COLUMN = _HEAD.index("verdict")
+_WIDEST_CELL = 60
+_VALUE_LENGTH = 200
+_COLUMNS = (
+    "run", "node", "call_id", "time", "tool", "classes", "outcome", "error", "duration_ms",
+    "verdict", "checks", "approvers", "findings", "fingerprints", "source", "line",
+)  # fmt: skip
+_LONGEST_CELL = 32_000  # Excel holds 32,767 characters
+# A spreadsheet that splits on semicolons starts a cell after each.
+_FORMULA = re.compile(r"""(^|;)(?=[\s"]*[-=+@＝＋－＠])""")
+# Ids that a spreadsheet would round or shorten: 0012, 12e345, or more digits than it keeps.
+_LOSSY_NUMBER = re.compile(r"0\d+|\d{12,}|\d+[eE]\d+")
+
+
+def _decisions(bonds: list[Bond] | None) -> str:
+    return "unknown" if bonds is None else "; ".join(map(_decision, bonds))
+
+
+def _decision(bond: Bond) -> str:
+    answer = _ANSWERS.get(bond.stance, bond.stance) if bond.type == APPROVAL else bond.stance
+    flaw = flaw_of(bond)
+    return f"{bond.author or '(no name)'}: {answer}" + (f" ({flaw})" if flaw else "")
+
+
+def _findings(call: Call) -> str:
+    return "; ".join(
+        f"{mark.rule}: {mark.reason}" + ("" if mark.verdict == call.verdict else f" ({mark.verdict})")
+        for mark in call.findings
+    )
+
+
+def _cells(call: Call) -> list[str]:
+    cells = [
+        (call.time or "").replace("T", " ").removesuffix("Z"),
+        call.tool or "(no name)",
+        call.outcome + (", error" if call.error else ""),
+        duration(call.duration_ms),
+        call.verdict,
+        _decisions(call.checks),
+        _decisions(call.approvals),
+        _findings(call),
+    ]
+    return [inert(call.node), *(inert(cut(cell, _WIDEST_CELL)) for cell in cells)]
+
+
+def table_lines(calls: Iterable[Call], paint: Paint) -> Iterator[str]:
+    """Goes through `calls` twice. A column with nothing in it is left out."""
+    used = [min(width, _WIDEST_CELL) for width in widths_of(map(_cells, calls))]
+    widths = [max(width, len(name)) for width, name in zip(used, _HEAD, strict=False)]
+
+    def line(cells: list[str]) -> str:
+        return ("  " + "  ".join(cell for cell, width in zip(cells, used, strict=True) if width)).rstrip()
+
+    if used:
+        yield paint(line(aligned(_HEAD, widths, [_HEAD.index("took")])), "faint")
+    verdicts: Counter[str] = Counter()
+    run, runs = None, 0
+    for call in calls:
+        if call.run != run:
+            run, runs = call.run, runs + 1
+            yield f"{paint(f'run {inert(run)}', 'strong')}  {paint(f'{inert(call.source)}:{call.line}', 'faint')}"
+        cells = aligned(_cells(call), widths, [_HEAD.index("took")])
+        cells[_VERDICT_COLUMN] = verdict_word(call.verdict, paint, cells[_VERDICT_COLUMN])
+        yield line(cells)
+        if call.arguments is not None:
+            yield f"      {brief(call.arguments, _VALUE_LENGTH)}"
+        verdicts[call.verdict] += 1
+    counts = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in VERDICTS if verdicts[verdict])
+    yield f"{counted(verdicts.total(), 'call')} in {counted(runs, 'run')}: {counts}" if runs else "No calls."
+
+
+def csv_lines(calls: Iterable[Call], show_values: bool) -> Iterator[str]:
+    """Starts with a byte order mark, without which Excel does not read UTF-8."""
+    columns = [*_COLUMNS, *(["arguments"] if show_values else [])]
+    buffer = io.StringIO("\ufeff")
+    buffer.seek(0, io.SEEK_END)
+    writer = csv.writer(buffer, lineterminator="")
+    for row in chain([columns], (_record(call)[: len(columns)] for call in calls)):
+        writer.writerow(row)
+        yield buffer.getvalue()
+        buffer.seek(0)
+        buffer.truncate()
+
+
+def _record(call: Call) -> list[str]:
+    return [
+        *map(_text_cell, [call.run, call.node, call.call_id, call.time, call.tool, "; ".join(call.classes)]),
+        call.outcome,
+        "yes" if call.error else "",
+        "" if call.duration_ms is None else str(call.duration_ms),
+        call.verdict,
+        *map(_text_cell, [_decisions(call.checks), _decisions(call.approvals), _findings(call)]),
+        _text_cell("; ".join(mark.fingerprint for mark in call.findings)),
+        _text_cell(call.source),
+        str(call.line),
+        _text_cell(None if call.arguments is None else jsontext.dumps(call.arguments)),
+    ]
+
+
+def _text_cell(text: str | None) -> str:
+    """An apostrophe makes a spreadsheet take what follows as text."""
+    cell = cut(_FORMULA.sub(r"\1'", inert(text or "")), _LONGEST_CELL)
+    return f"'{cell}" if _LOSSY_NUMBER.fullmatch(cell) else cell

@@ -1,0 +1,107 @@
+"""Runs as Mermaid and Graphviz diagrams. Node names are our own, so trace text stands only in labels."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from gizmo_evidence.graph.model import DECISION_TYPES, REQUIRED, TOOL_CALL, TURN
+from gizmo_evidence.investigation.outline import Outline, Row
+from gizmo_evidence.views.steps import badge, brief, duration, flaw_of
+from gizmo_evidence.views.tree import caption, hidden_nodes
+from gizmo_evidence.views.words import inert
+
+_VALUE_LENGTH = 60
+# Fill and outline.
+_COLOURS = {
+    "fail": ("#fde2e1", "#b3261e"),
+    "inconclusive": ("#fff3cd", "#8a6100"),
+    "warning": ("#fff3cd", "#8a6100"),
+    "pass": ("#dff3e3", "#1b6e33"),
+}
+_MERMAID_SHAPES = {TURN: ("([", "])"), TOOL_CALL: ("[", "]"), **dict.fromkeys(DECISION_TYPES, ("{{", "}}"))}
+_DOT_SHAPES = {TURN: "ellipse", **dict.fromkeys(DECISION_TYPES, "hexagon")}
+_ACTIVE_IN_MERMAID = re.compile(r"[^\w .,()/@+-]|(?<![^\W_])_|_(?![^\W_])")
+
+
+class _Arrow(NamedTuple):
+    tail: str
+    head: str
+    label: str
+    dashed: bool = False
+
+
+def _title(outline: Outline) -> str:
+    problems = [mark.reason for mark in outline.findings]
+    return "; ".join(
+        filter(None, [f"run {outline.run}: {outline.verdict}", *problems, hidden_nodes(outline)])
+    )
+
+
+def _text_of(row: Row) -> list[str]:
+    lines = [
+        caption(row),
+        "" if row.values is None else brief(row.values, _VALUE_LENGTH),
+        duration(row.duration_ms),
+        *([f"{badge(m.verdict)} {m.rule}: {m.reason}" for m in row.findings] or [badge(row.verdict)]),
+    ]
+    return list(filter(None, lines))
+
+
+def _arrows(outline: Outline, prefix: str) -> Iterator[_Arrow]:
+    """The run's edges, then what joins the nodes that hidden ones lay between, then the audit's ties."""
+    names = {row.id: f"{prefix}{place}" for place, row in enumerate(outline.nodes)}
+    yield from (_Arrow(names[source], names[target], kind) for source, target, kind in outline.edges)
+    if outline.ignored or outline.too_deep:
+        reached = {target for _, target, kind in outline.edges if kind != REQUIRED}
+        for row in outline.nodes:
+            if row.parent is not None and row.id not in reached:
+                yield _Arrow(names[row.parent], names[row.id], "")
+    for bond in outline.ties:
+        label = ", ".join(filter(None, [f"about, by {bond.tied_by}", flaw_of(bond)]))
+        yield _Arrow(names[bond.decision], names[bond.call], label, dashed=True)
+
+
+def mermaid_lines(outlines: Iterable[Outline]) -> Iterator[str]:
+    yield "flowchart TD"
+    for number, outline in enumerate(outlines):
+        yield f"  subgraph r{number}[{_mermaid_text([_title(outline)])}]"
+        for place, row in enumerate(outline.nodes):
+            left, right = _MERMAID_SHAPES.get(row.type, ("(", ")"))
+            style = f":::{row.verdict}" if row.verdict in _COLOURS else ""
+            yield f"    r{number}n{place}{left}{_mermaid_text(_text_of(row))}{right}{style}"
+        for tail, head, label, dashed in _arrows(outline, f"r{number}n"):
+            yield f"    {tail} {'-.->' if dashed else '-->'}{f'|{_mermaid_text([label])}|' if label else ''} {head}"
+        yield "  end"
+    for verdict, (fill, stroke) in _COLOURS.items():
+        yield f"  classDef {verdict} fill:{fill},stroke:{stroke},color:#000"
+
+
+def _mermaid_text(lines: list[str]) -> str:
+    escaped = (_ACTIVE_IN_MERMAID.sub(lambda found: f"#{ord(found[0])};", inert(line)) for line in lines)
+    return '"' + "<br>".join(escaped) + '"'
+
+
+def dot_lines(outlines: Iterable[Outline]) -> Iterator[str]:
+    yield "digraph runs {"
+    yield '  graph [fontname="Helvetica"]; edge [fontname="Helvetica", fontsize=10];'
+    yield '  node [fontname="Helvetica", style=filled, fillcolor=white];'
+    for number, outline in enumerate(outlines):
+        yield f"  subgraph cluster_{number} {{"
+        yield f"    label={_dot_text([_title(outline)])};"
+        for place, row in enumerate(outline.nodes):
+            colours = (
+                ', fillcolor="{}", color="{}"'.format(*_COLOURS[row.verdict])
+                if row.verdict in _COLOURS
+                else ""
+            )
+            shape = _DOT_SHAPES.get(row.type, "box")
+            yield f"    r{number}n{place} [label={_dot_text(_text_of(row))}, shape={shape}{colours}];"
+        for tail, head, label, dashed in _arrows(outline, f"r{number}n"):
+            yield f"    {tail} -> {head} [label={_dot_text([label])}{', style=dashed' if dashed else ''}];"
+        yield "  }"
+    yield "}"
+
+
+def _dot_text(lines: list[str]) -> str:
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+    return '"' + "\\n".join(inert(line).translate(escapes) for line in lines) + '"'

@@ -1,0 +1,227 @@
+"""An explanation for a terminal: what led to a node, what came of it, and what each rule says."""
+
+import shlex
+import textwrap
+from collections.abc import Iterable, Iterator
+
+from gizmo_evidence.audit.findings import cut
+from gizmo_evidence.graph.model import DECISION_TYPES, MODEL_CALL, TOOL_CALL, TURN
+from gizmo_evidence.graph.words import Fate, fold
+from gizmo_evidence.investigation.case import NO_RULE
+from gizmo_evidence.investigation.explanation import Explanation, Judgement, Step, Tied
+from gizmo_evidence.views.steps import badge, brief, duration, mark_line, moment, table, verdict_word
+from gizmo_evidence.views.words import Paint, counted, inert
+
+_MARGIN = 12
+_WIDTH = 96
+_OWN = 1200  # characters of the node's own content
+_NEAR = 400  # of what bears on it
+_FAR = 90  # of its neighbours'
+_DECISIONS = 20
+_FATES = {
+    Fate.RAN: "it ran",
+    Fate.BLOCKED: "it was blocked",
+    Fate.UNKNOWN: "the trace does not show whether it ran",
+}
+# Fields that a label gives already, or that have a line of their own.
+_SAID = frozenset(
+    {"toolName", "callId", "status", "durationMs", "model", "tokensUsed", "turnIndex", "role", "ruleId"}
+    | {"verdict", "approved", "approver", "name", "result", "error", "output", "input", "arguments"}
+)
+
+
+def explanation_lines(one: Explanation, paint: Paint) -> Iterator[str]:
+    node = one.node
+    yield f"{verdict_word(node.verdict, paint)}: {paint(_line(node, _FAR), 'strong')}"
+    yield f"  {paint('-->', 'faint')} {inert(f'{one.source}:{one.line}  run {one.run}, node {node.id}')}"
+    sections = {
+        "Match": _wrapped(brief(one.passage, _OWN))
+        if one.passage and one.passage not in _whole(node)
+        else (),
+        "Input": _input(one, paint),
+        "Earlier": _earlier(one, paint),
+        "Model": _model(one, paint),
+        "Decisions": _decisions(one, paint) if node.type == TOOL_CALL else (),
+        "Call" if node.type == TOOL_CALL else "This": _itself(node, paint) if node.type != TURN else (),
+        "About": _decisions(one, paint) if node.type in DECISION_TYPES else (),
+        "Result": _result(one),
+        "Then": _followed(one, paint),
+        "Output": _content(one.turn, "output", _OWN if node.type == TURN else _NEAR)
+        if _has_output(one)
+        else (),
+        "Rules": _rules(one, paint),
+    }
+    for name, lines in sections.items():
+        for place, line in enumerate(lines):
+            yield (
+                f"  {paint(name, 'faint')}{' ' * (_MARGIN - 2 - len(name))} {line}"
+                if not place
+                else " " * (_MARGIN + 1) + line
+            )
+
+
+def list_lines(matches: Iterable[Explanation], paint: Paint) -> Iterator[str]:
+    rows = [
+        [
+            one.node.verdict,
+            moment(one.node.timestamp),
+            inert(f"--run {shlex.quote(one.run)} --node {shlex.quote(one.node.id)}"),
+            _line(one.node, _FAR),
+        ]
+        for one in matches
+    ]
+    return table(["verdict", "time (UTC)", "to explain it, add", "step"], rows, paint, [])
+
+
+def _whole(step: Step) -> list[str]:
+    return [" ".join(value.split()) for value in step.data.values() if isinstance(value, str)]
+
+
+def _wrapped(text: str, indent: str = "") -> list[str]:
+    """Each line is made inert again, since wrapping can bring any text to a line's start."""
+    lines = textwrap.wrap(
+        text, _WIDTH, initial_indent=indent, subsequent_indent=f"{indent} ", break_on_hyphens=False
+    )
+    return list(map(inert, lines))
+
+
+def _line(step: Step, length: int) -> str:
+    value = step.data.get({TURN: "input", MODEL_CALL: "output"}.get(step.type, "arguments"))
+    return inert(step.label) + ("" if value is None else f" {brief(value, length)}")
+
+
+def _headed(step: Step, text: str, paint: Paint, timed: bool = True) -> str:
+    """With the step's verdict, time and id."""
+    verdict = f"  {verdict_word(step.verdict, paint, badge(step.verdict))}" if badge(step.verdict) else ""
+    facts = [moment(step.timestamp), duration(step.duration_ms)] if timed else []
+    return f"{text}{verdict}  {paint('(' + ', '.join(filter(None, [*facts, inert(step.id)])) + ')', 'faint')}"
+
+
+def _content(step: Step | None, name: str, length: int, prefix: str = "") -> list[str]:
+    value = step.data.get(name) if step else None
+    return [] if value is None else _wrapped(prefix + brief(value, length))
+
+
+def _input(one: Explanation, paint: Paint) -> Iterator[str]:
+    if turn := one.turn:
+        by = ", from the user" if fold(turn.data.get("role")) == "user" else ""
+        yield _headed(turn, f"{inert(turn.label)}{by}", paint)
+        yield from _content(turn, "input", _OWN if one.node.type == TURN else _NEAR) or [
+            "its text was not recorded"
+        ]
+
+
+def _earlier(one: Explanation, paint: Paint) -> Iterator[str]:
+    if one.more_earlier:
+        yield f"{counted(one.more_earlier, 'call')} in this turn" + (", then:" if one.earlier else "")
+    for step in one.earlier:
+        yield _headed(step, _line(step, _FAR), paint, timed=False)
+        if one.node.type == MODEL_CALL and step.data.get("result") is not None:
+            yield f"  gave {brief(step.data['result'], _FAR)}"
+
+
+def _model(one: Explanation, paint: Paint) -> Iterator[str]:
+    if model := one.model_call:
+        asked = "asked for it" if one.node.type == TOOL_CALL else "led to it"
+        how = asked if one.model_call_linked else "came last before it; no edge joins the two"
+        yield _headed(model, f"{inert(model.label)} {how}", paint)
+        yield from _content(model, "output", _NEAR, "saying ")
+    elif one.node.type == TOOL_CALL:
+        yield "no model call that asked for it was recorded"
+
+
+def _decisions(one: Explanation, paint: Paint) -> Iterator[str]:
+    if one.decisions is None:
+        yield "cannot be told: the run's graph is broken, or content that ties them is withheld"
+        return
+    if not one.decisions:
+        yield "no check or approval is tied to this call"
+    for tied in one.decisions[-_DECISIONS:]:
+        if one.node.type == TOOL_CALL:
+            yield _headed(tied.decision, inert(tied.decision.label), paint)
+        else:
+            yield _headed(tied.call, _line(tied.call, _FAR), paint) if tied.call else "no call"
+        yield from _how_tied(tied)
+        if one.node.type == TOOL_CALL:
+            yield from (f"  {line}" for line in _content(tied.decision, "reason", _NEAR, "reason: "))
+    if rest := one.decisions[:-_DECISIONS]:
+        yield f"and {len(rest):,} before those, which --format json lists"
+    for tied in one.other_decisions:
+        whose = "is about another call" if tied.call else "is tied to no call"
+        yield _headed(tied.decision, f"{inert(tied.decision.label)} {whose}", paint, timed=False)
+        if tied.call and tied.tie:
+            yield f"  by {tied.tie.tied_by}: {_headed(tied.call, _line(tied.call, _FAR), paint, timed=False)}"
+
+
+def _how_tied(tied: Tied) -> Iterator[str]:
+    if not (tie := tied.tie) or not tied.call:
+        return
+    when = "inside the call" if tie.inside else "in time" if tie.in_time else "too late to count"
+    standing = {True: "; it stands", False: "; a later one by its author replaces it", None: ""}[tie.stands]
+    yield f"  tied by {tie.tied_by}, {when}{standing if tie.in_time else ''}"
+    saw, used = tied.decision.data.get("arguments"), tied.call.data.get("arguments")
+    for name in tied.changed_arguments[:_DECISIONS]:
+        before, after = (side.get(name) if isinstance(side, dict) else side for side in (saw, used))
+        yield f"  it saw {inert(cut(name))} {brief(before, _FAR)}, and the call had {brief(after, _FAR)}"
+
+
+def _itself(node: Step, paint: Paint) -> Iterator[str]:
+    yield _headed(node, inert(node.label), paint)
+    yield from _content(node, "arguments", _OWN)
+    names = [name for name in ("callId", "tokensUsed") if name in node.data]
+    for name in [*names, *(name for name in node.data if name not in _SAID)][:_DECISIONS]:
+        yield from _content(node, name, _NEAR, f"{inert(cut(name))} ")
+
+
+def _result(one: Explanation) -> Iterator[str]:
+    node = one.node
+    if one.outcome:
+        status = f" (status {brief(node.data['status'], _FAR)})" if node.data.get("status") else ""
+        yield _FATES[Fate(one.outcome)] + status
+    yield from _content(node, "result", _OWN)
+    yield from _content(node, "error", _OWN, "error: ")
+    yield from _content(node, "output", _OWN) if node.type != TURN else ()
+
+
+def _followed(one: Explanation, paint: Paint) -> Iterator[str]:
+    final = one.turn.data.get("output") if one.turn else None
+    for step in one.followed:
+        ends_turn = final is not None and step.data.get("output") == final
+        yield _headed(step, inert(step.label) if ends_turn else _line(step, _FAR), paint, timed=False)
+    if one.more_followed:
+        yield f"and {counted(one.more_followed, 'more step')} in this turn"
+
+
+def _has_output(one: Explanation) -> bool:
+    """Whether the turn's output has not been given already, as the node's own."""
+    return one.node.type == TURN or bool(
+        one.turn and one.turn.data.get("output") != one.node.data.get("output")
+    )
+
+
+def _rules(one: Explanation, paint: Paint) -> Iterator[str]:
+    for judgement in one.rules:
+        yield from _judgement(judgement, paint)
+    if one.node.verdict == NO_RULE and one.node.type == TOOL_CALL:
+        blocked = (
+            "; rules skip blocked calls unless they have attempts: true"
+            if one.outcome == Fate.BLOCKED
+            else ""
+        )
+        yield f"no rule of the policy applies to this call{blocked}"
+
+
+def _judgement(judgement: Judgement, paint: Paint) -> Iterator[str]:
+    mark = judgement.finding
+    if mark is None:
+        yield f"{verdict_word(judgement.verdict, paint)} {inert(judgement.rule)}"
+    else:
+        yield mark_line(mark, paint)
+    if judgement.demand:
+        yield from _wrapped(f"rule: {inert(judgement.demand)}", "  ")
+    for evidence in judgement.evidence[:_DECISIONS]:
+        yield f"  see: {_headed(evidence.step, _line(evidence.step, _FAR), paint, timed=False)}"
+        yield from _wrapped(brief(evidence.passage, _OWN), "       ") if evidence.passage else ()
+    if mark:
+        yield from _wrapped(f"waived: {inert(mark.waiver)}" if mark.waiver else f"fix: {judgement.fix}", "  ")
+        yield f"  {paint(f'fingerprint: {mark.fingerprint}', 'faint')}"
