@@ -125,9 +125,11 @@ def _apply(rule: Rule, scene: Scene) -> list[tuple[Node, Ruling | None]]:
 def _candidates(rule: Rule, scene: Scene) -> list[Node]:
     tools = rule.tools
     if rule.nodes == TOOL_CALL:
-        return [call for call, tool in scene.tools.items() if tool and (not tools or matches(tool, tools))]
+        return [
+            call for call, tool in scene.tools.items() if tool and (tools is None or matches(tool, tools))
+        ]
     nodes = [node for node in scene.dag.order if node.type == rule.nodes]
-    return [node for node in nodes if not tools or matches(fold(node.data.get("toolName")) or "", tools)]
+    return [node for node in nodes if tools is None or matches(fold(node.data.get("toolName")) or "", tools)]
 
 
 def _selects(rule: Rule, scene: Scene, node: Node) -> bool:

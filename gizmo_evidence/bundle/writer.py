@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date
-from functools import partial
 from typing import IO
 
 import zstandard
@@ -62,11 +61,11 @@ def seal_runs(policy: Policy, today: date, runs: Iterable[Run]) -> SealedRuns:
         record = sealer.seal(run)
         record["findings"] = [stored_finding(result) for result in audit.results]
         lines.append(jsontext.encode_portably(record))
-        sealed.longest_line = max(sealed.longest_line, len(lines[-1]), *map(len, sealer.lines[first:]))
-        if sealed.longest_line > limits.RECORD_BYTES:
+        if max(len(lines[-1]), sum(map(len, sealer.lines[first:]))) > limits.RECORD_BYTES:
             where = f"{run.origin.source}:{run.origin.line}"
             raise UsageError(f"{where}: this run is too large for a bundle; write it as several runs")
     content = join_lines(sealer.lines)
+    sealed.longest_line = max(map(len, [*lines, *sealer.lines]), default=0)
     sealed.runs_frame, sealed.content_frame = zstd_frame(join_lines(lines)), zstd_frame(content)
     sealed.content_size, sealed.fields = len(content), len(sealer.lines)
     return sealed
@@ -181,11 +180,3 @@ class BundleWriter:
 def _rounded_up(size: int) -> int:
     """To a power of two, so that the bound says little about content."""
     return max(limits.MIB, 1 << size.bit_length())
-
-
-def timestamper_at(url: str | None) -> Timestamper | None:
-    if url is None:
-        return None
-    from gizmo_evidence.bundle import timestamps
-
-    return partial(timestamps.request, url)

@@ -1,6 +1,7 @@
 """Writing a file without harming another."""
 
 import os
+import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -36,6 +37,6 @@ def check_report_path(output: str, precious: Iterable[str | None]) -> None:
 
 
 def write_report(output: str, pieces: Iterable[str]) -> None:
-    with storage.scratch_file(output) as file:
+    with tempfile.TemporaryFile() as file:
         file.writelines(piece.encode("utf-8", "backslashreplace") for piece in pieces)
         storage.publish(output, file, force=True)
