@@ -1,56 +1,37 @@
 """The few steps of a run that show one finding, detached so that the run can be forgotten."""
 
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice, product
+from functools import cached_property
+from itertools import chain, product
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from gizmo_evidence import jsontext
 from gizmo_evidence.audit.decisions import Link, Tie
-from gizmo_evidence.audit.findings import cut
 from gizmo_evidence.audit.results import Result
 from gizmo_evidence.audit.scene import Scene
-from gizmo_evidence.bundle.sealing import STRUCTURAL_NUMBERS, STRUCTURAL_WORDS
-from gizmo_evidence.graph.content import Sealed, WithheldError
-from gizmo_evidence.graph.model import APPROVAL, POLICY_CHECK, REQUIRED, TOOL_CALL, Node
-from gizmo_evidence.graph.words import Stance, stance_of
+from gizmo_evidence.graph.content import WithheldError
+from gizmo_evidence.graph.model import EVENT, REQUIRED, Node
+from gizmo_evidence.pipeline.steps import Fields, Step, step_of, values_of
 
 MOST_STEPS = 12
 _MOST_CITED = 5
 _MOST_TIES = 5
-_MOST_FIELDS = 16
-_LONGEST_VALUE = 600
-_NAMED_BY = {TOOL_CALL: "toolName", POLICY_CHECK: "ruleId"}
-_ANSWERS = {Stance.ALLOW: "granted", Stance.DENY: "refused"}
-
-# Names and values. None stands for a value that is withheld.
-Fields = tuple[tuple[str, str | None], ...]
-
-
-class Step(NamedTuple):
-    id: str
-    type: str
-    rank: int
-    name: str  # of the tool, check or model
-    answer: str  # a check's verdict, an approval's answer or a call's status
-    start: float | None
-    end: float | None
-    duration: float | None
-    start_unknown: bool
-    values: Fields  # empty unless they were asked for
-    withheld: int
+_MOST_CAUSES = 4  # that are followed through one event
+_rank = attrgetter("rank")
 
 
 class Part(NamedTuple):
     """What a step has to do with the finding."""
 
     step: Step
-    is_subject: bool
-    is_cited: bool
-    link: Link | None  # for a decision about the subject, how it was tied to it
-    is_late: bool
+    # subject; a decision about it that is standing, late or replaced; cited by the ruling;
+    # a decision that is about a call elsewhere, or loose; or other.
+    role: str
+    link: Link | None  # how a decision was tied to the subject
+    skipped: int  # steps of the run between this part and the last
 
 
 class Arrow(NamedTuple):
@@ -65,110 +46,117 @@ class Excerpt(NamedTuple):
     parts: tuple[Part, ...]
     arrows: tuple[Arrow, ...]
     steps_in_run: int
+    events_folded: int
     metadata: Fields
 
 
 class Excerpts:
-    """Of one run. The cost of each does not grow with the run."""
+    """Of one run. The cost of each does not grow with the run.
+
+    Events are a framework's bookkeeping, and can be most of a run. They are folded into the arrows.
+    """
 
     def __init__(self, scene: Scene, show_values: bool) -> None:
         self._scene, self._dag = scene, scene.dag
         self._show_values = show_values
+        run, order = scene.dag.run, scene.dag.order
+        # In a run that is not sound, an event may be what is wrong.
+        self._order = [node for node in order if node.type != EVENT or not scene.dag.sound] or order
+        self._required = {(to, source) for source, to, kind in run.edges if kind == REQUIRED}
+        self._metadata = values_of(run.metadata, "metadata.") if show_values else ()
         self._steps: dict[Node, Step] = {}
-        self._required = {(to, source) for source, to, kind in scene.dag.run.edges if kind == REQUIRED}
-        self._metadata = _values(_flat(scene.dag.run.metadata)) if show_values else ()
+        self._causes: dict[Node, dict[Node, None]] = {}
 
     def of(self, result: Result) -> Excerpt:
         subject, cited = result.node, result.ruling.related[:_MOST_CITED]
-        ties = self._ties(subject)
+        roles, ties = self._decisions(subject)
         nodes = self._choose(subject, [*cited, *ties])
-        parts = []
+        roles = dict.fromkeys(cited, "cited") | roles | ({subject: "subject"} if subject else {})
+        parts, passed = [], 0
         for node in nodes:
-            tie = ties.get(node)
-            link, is_late = (tie.link, not tie.in_time) if tie else (None, False)
-            parts.append(Part(self._step(node), node is subject, node in cited, link, is_late))
+            if node not in self._steps:
+                self._steps[node] = step_of(node, self._show_values)
+            role, link = roles.get(node) or self._aside(subject, node), ties.get(node)
+            parts.append(Part(self._steps[node], role, link, self._place(node.rank) - passed))
+            passed = self._place(node.rank + 1)
         arrows = tuple(
             Arrow(here, there, (first.id, second.id) in self._required)
-            for (here, first), (there, second) in product(enumerate(nodes), repeat=2)
-            if self._dag.graph.has_edge(first, second)
+            for (there, second), (here, first) in product(enumerate(nodes), repeat=2)
+            if first in self._causes_of(second) or self._dag.graph.has_edge(first, second)
         )
-        return Excerpt(tuple(parts), arrows, len(self._dag.order), self._metadata)
+        folded = sum(node in self._folded for node in nodes)
+        steps = len(self._order) + folded
+        return Excerpt(tuple(parts), arrows, steps, len(self._dag.order) - steps, self._metadata)
 
-    def _ties(self, subject: Node | None) -> dict[Node, Tie]:
+    def _place(self, rank: int) -> int:
+        return bisect_left(self._order, rank, key=_rank)
+
+    def _decisions(self, subject: Node | None) -> tuple[dict[Node, str], dict[Node, Link]]:
+        """Those about the subject, by the audit's own ties: each one's role, and its link."""
+        about: list[Tie] = []
+        standing: list[Tie] = []
         if subject in self._scene.tools and self._dag.sound:
             with suppress(WithheldError):
-                return {tie.decision.node: tie for tie in self._scene.ties.about[subject][-_MOST_TIES:]}
-        return {}
+                about = standing = self._scene.ties.about[subject][-_MOST_TIES:]
+                standing = self._scene.ties.standing(subject)
+        roles = {
+            tie.decision.node: "late" if not tie.in_time else "standing" if tie in standing else "replaced"
+            for tie in about
+        }
+        return roles, {tie.decision.node: tie.link for tie in about}
+
+    def _aside(self, subject: Node | None, node: Node) -> str:
+        """A reader will ask why a check that is drawn before the call does not count for it."""
+        if subject in self._scene.tools and self._dag.sound:
+            with suppress(WithheldError):
+                ties = self._scene.ties
+                if decision := ties.decisions.get(node):
+                    if decision.loose:
+                        return "loose"
+                    return (
+                        "cited"
+                        if any(tie.decision is decision for tie in ties.about[subject])
+                        else "elsewhere"
+                    )
+        return "other"
 
     def _choose(self, subject: Node | None, marked: list[Node]) -> list[Node]:
-        order = self._dag.order
-        if subject is None or len(order) <= MOST_STEPS:
-            return order[:MOST_STEPS]
-        turn = self._dag.turn_of(subject)
-        consequences = islice(self._dag.graph.successors(subject), 1)
-        just_before = reversed(order[max(0, subject.rank - MOST_STEPS) : subject.rank])
+        if subject is None:
+            return self._order[:MOST_STEPS]
+        place, turn = self._place(subject.rank), self._dag.turn_of(subject)
+        before = self._order[max(0, place - MOST_STEPS) : place][::-1]
+        after = self._order[place : place + MOST_STEPS]
         chosen = {subject}
-        for node in chain(marked, [turn] if turn else [], consequences, self._causes(subject), just_before):
+        for node in chain(marked, filter(None, [turn]), after[:2], self._ancestors(subject), before, after):
             chosen.add(node)
             if len(chosen) == MOST_STEPS:
                 break
-        return sorted(chosen, key=attrgetter("rank"))
+        return sorted(chosen, key=_rank)
 
-    def _causes(self, subject: Node) -> Iterator[Node]:
+    def _ancestors(self, subject: Node) -> Iterator[Node]:
         """The nearest first, within its turn."""
         turn, seen, pending = self._dag.turn_of(subject), {subject}, deque([subject])
         while pending:
-            for node in self._dag.graph.predecessors(pending.popleft()):
+            for node in self._causes_of(pending.popleft()):
                 if node not in seen and self._dag.turn_of(node) is turn:
                     seen.add(node)
                     pending.append(node)
                     yield node
 
-    def _step(self, node: Node) -> Step:
-        if node not in self._steps:
-            content = [one for one in _flat(node.data) if one[0] not in STRUCTURAL_WORDS | STRUCTURAL_NUMBERS]
-            self._steps[node] = Step(
-                cut(node.id),
-                cut(node.type),
-                node.rank,
-                cut(node.text(_NAMED_BY.get(node.type, "model")) or ""),
-                cut(_answer(node)),
-                node.timestamp,
-                node.end,
-                node.duration,
-                node.data.get("startUnknown") is True,
-                _values(content) if self._show_values else (),
-                sum(isinstance(value, Sealed) for _, value in content),
-            )
-        return self._steps[node]
+    def _causes_of(self, node: Node) -> dict[Node, None]:
+        if node not in self._causes:
+            self._causes[node] = dict.fromkeys(self._through(self._folded, node))
+        return self._causes[node]
 
+    @cached_property
+    def _folded(self) -> dict[Node, list[Node]]:
+        """Each event that is not drawn, with the latest steps that lead to it."""
+        drawn = set(self._order)
+        folded: dict[Node, list[Node]] = {}
+        for event in (node for node in self._dag.order if node not in drawn):
+            folded[event] = sorted(set(self._through(folded, event)), key=_rank)[-_MOST_CAUSES:]
+        return folded
 
-def _answer(node: Node) -> str:
-    if node.type == APPROVAL:
-        return _ANSWERS.get(stance_of(node), "no answer")
-    return (node.text("verdict") or "no verdict") if node.type == POLICY_CHECK else node.text("status") or ""
-
-
-def _flat(data: dict[str, Any]) -> list[tuple[str, Any]]:
-    """Each argument is a field of its own, as in a bundle."""
-    fields: list[tuple[str, Any]] = []
-    for name, value in data.items():
-        if name == "arguments" and isinstance(value, dict):
-            fields += [(f"arguments.{key}", item) for key, item in value.items()]
-        else:
-            fields.append((name, value))
-    return fields
-
-
-def _values(fields: list[tuple[str, Any]]) -> Fields:
-    values = [(cut(name), _text(value)) for name, value in fields[:_MOST_FIELDS]]
-    rest = len(fields) - _MOST_FIELDS
-    return (*values, ("…", f"and {rest:,} more")) if rest > 0 else tuple(values)
-
-
-def _text(value: Any) -> str | None:
-    if isinstance(value, Sealed):
-        return None
-    text = value if isinstance(value, str) else jsontext.dumps(value)
-    rest = len(text) - _LONGEST_VALUE
-    return f"{text[:_LONGEST_VALUE]}… [cut: {len(text):,} characters in all]" if rest > 0 else text
+    def _through(self, folded: dict[Node, list[Node]], node: Node) -> Iterator[Node]:
+        for cause in self._dag.graph.predecessors(node):
+            yield from folded.get(cause, [cause])

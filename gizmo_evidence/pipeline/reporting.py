@@ -16,7 +16,7 @@ from gizmo_evidence.pipeline.claims import Claims
 from gizmo_evidence.pipeline.excerpts import Excerpt, Excerpts
 from gizmo_evidence.pipeline.inputs import Inputs
 from gizmo_evidence.pipeline.walk import Walk
-from gizmo_evidence.policy.model import Policy
+from gizmo_evidence.policy.model import COVERAGE_RULE, GRAPH_RULE, Policy
 
 _COPIED = [one.name for one in fields(Finding) if one.name != "steps"]
 
@@ -34,6 +34,7 @@ class Report:
     audit: Audit
     span: tuple[float, float] | None  # from the first recorded time to the last
     unclocked_runs: int
+    unjudged_calls: int  # that no rule selected
     show_values: bool
     policy_is_bundled: bool
     is_signed: bool  # whether this is the audit that was signed, and not a new one
@@ -55,6 +56,7 @@ class _Gathered:
     tally: Tally = field(default_factory=Tally)
     times: tuple[float, ...] = ()  # the first and the last
     unclocked_runs: int = 0
+    unjudged_calls: int = 0
     found: list[tuple[int, int, Exhibit]] = field(default_factory=list)
 
     def saw(self, *times: float) -> None:
@@ -86,6 +88,7 @@ def gather(walk: Walk, today: date, show_values: bool, policy_is_bundled: bool) 
         whole.tally.add(part.tally)
         whole.saw(*part.times)
         whole.unclocked_runs += part.unclocked_runs
+        whole.unjudged_calls += part.unjudged_calls
         walk.ledger.findings.extend(
             (source, line, claims.in_place_of(source, exhibit) if exhibit.is_claimed else exhibit)
             for source, line, exhibit in part.found
@@ -93,7 +96,16 @@ def gather(walk: Walk, today: date, show_values: bool, policy_is_bundled: bool) 
     claims.count_into(whole.tally)
     span = (whole.times[0], whole.times[1]) if whole.times else None
     audit = conclude(walk, today, whole.tally)
-    return Report(audit, span, whole.unclocked_runs, show_values, policy_is_bundled, is_signed, claims.rules)
+    return Report(
+        audit,
+        span,
+        whole.unclocked_runs,
+        whole.unjudged_calls,
+        show_values,
+        policy_is_bundled,
+        is_signed,
+        claims.rules,
+    )
 
 
 def _audit_runs(
@@ -111,6 +123,8 @@ def _audit_runs(
         times = [node.timestamp for node in run.nodes if node.timestamp is not None]
         part.saw(*times)
         part.unclocked_runs += not times
+        judged = {one.node for one in audit.results if one.rule not in (GRAPH_RULE, COVERAGE_RULE)}
+        part.unjudged_calls += len(audit.scene.tools.keys() - judged - {node for _, node in audit.passes})
         if audit.results:
             excerpts, results, audit.results = Excerpts(audit.scene, show_values), audit.results, []
             for result in results:

@@ -7,7 +7,7 @@ from gizmo_evidence.pipeline.excerpts import Arrow, Excerpt, Part
 BOX_WIDTH = 252
 BOX_HEIGHT = 42
 _TOP = 26  # room for the timeline's scale
-_BETWEEN = 18
+_BETWEEN = 22
 _GAP = 20  # more, where steps are left out
 _LANE = 11
 _CORNER = 6
@@ -17,7 +17,6 @@ class Row(NamedTuple):
     number: int
     part: Part
     y: int
-    skipped: int  # steps of the run between this row and the last
     follows: list[int]  # the numbers of the rows that lead to it
     # On the timeline: milliseconds from its start, and percentages of its width. None without a clock.
     offset: float | None
@@ -43,15 +42,14 @@ def draw(excerpt: Excerpt) -> Drawing:
     steps = [part.step for part in excerpt.parts]
     times = [time for step in steps for time in (step.start, step.end) if time is not None]
     first, span = (min(times), max(times) - min(times)) if times else (0, None)
-    rows, y, rank, percent = [], _TOP, steps[0].rank - 1, 100 / span if span else 0
+    rows, y, percent = [], _TOP, 100 / span if span else 0
     for number, part in enumerate(excerpt.parts, 1):
         step = part.step
-        skipped, rank = step.rank - rank - 1, step.rank
-        y += _GAP if skipped else 0
+        y += _GAP if part.skipped else 0
         offset = None if step.start is None else step.start - first
         left, width = (offset or 0) * percent, ((step.end or 0) - (step.start or 0)) * percent
         follows = [arrow.first + 1 for arrow in excerpt.arrows if arrow.second + 1 == number]
-        rows.append(Row(number, part, y, skipped, follows, offset, round(left, 2), round(width, 2)))
+        rows.append(Row(number, part, y, follows, offset, round(left, 2), round(width, 2)))
         y += BOX_HEIGHT + _BETWEEN
     around = [arrow for arrow in excerpt.arrows if arrow.second != arrow.first + 1]
     causes = _lanes([arrow for arrow in around if not arrow.is_required])

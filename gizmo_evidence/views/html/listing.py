@@ -17,7 +17,7 @@ STANDINGS = {
     "inconclusive": "Inconclusive",
     "warning": "Warning",
     "waived": "Waived",
-    UNREPLAYED: "Not replayed",
+    UNREPLAYED: "Claimed pass",
 }
 _URGENCY = {standing: place for place, standing in enumerate(STANDINGS)}
 _SURE_OF_EACH_KIND = 20

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from gizmo_evidence.audit.findings import cut
+from gizmo_evidence.audit.findings import Finding, cut
 from gizmo_evidence.audit.reasons import REASONS
 from gizmo_evidence.graph.model import DECISION_TYPES
 from gizmo_evidence.pipeline.checking import NO_DECISIONS, Audit
@@ -22,12 +22,13 @@ from gizmo_evidence.policy.model import Rule
 from gizmo_evidence.version import __version__
 from gizmo_evidence.views import bundles, summary
 from gizmo_evidence.views.html import drawing, wording
-from gizmo_evidence.views.html.listing import STANDINGS, Entry, shortlist
+from gizmo_evidence.views.html.listing import STANDINGS, Entry, Kind, shortlist
 from gizmo_evidence.views.words import counted, inert
 
 # A page within both of these can be sent by mail, and opens in a second or two.
 MOST_FINDINGS = 1000
 MOST_FINDING_BYTES = 12_000_000
+_UNSOUND = {"cycle": "a loop", "duplicate-id": "a repeated step id"}
 
 
 class Page(NamedTuple):
@@ -58,14 +59,14 @@ def render(report: Report, now: datetime) -> Page:
         policy=policy,
         policy_text=policy.source.decode(json.detect_encoding(policy.source), "replace"),
         waivers=[waiver for waivers in policy.waivers.values() for waiver in waivers],
-        left_out=_left_out(audit),
+        left_out=_left_out(audit, kinds),
         idle_rules=sum(not audit.tally.checked(rule.id) for rule in policy.rules),
         has_decisions=any(audit.tally.nodes[kind] for kind in DECISION_TYPES),
         kinds=kinds,
         standings=standings,
         listed=listed,
         listed_kinds=Counter(entry.kind for entry, _ in listed),
-        now=now.replace(second=0, microsecond=0).timestamp() * 1000,
+        now=now.timestamp() * 1000,
         style=_asset("report.css"),
         script=_asset("report.js"),
     )
@@ -81,7 +82,7 @@ def _within_budget(entries: list[Entry], report: Report) -> list[tuple[Entry, Ma
         text = template.render(
             finding=finding,
             standing=entry.kind.standing,
-            message=finding.message.removesuffix(f". {NO_DECISIONS}"),
+            message=_headline(finding, report.show_values),
             is_claimed=isinstance(finding, Exhibit) and finding.is_claimed,
             rule=rules.get(finding.about or finding.rule),
             excerpt=excerpt,
@@ -95,14 +96,25 @@ def _within_budget(entries: list[Entry], report: Report) -> list[tuple[Entry, Ma
     return listed
 
 
-def _left_out(audit: Audit) -> list[str]:
+def _headline(finding: Finding, show_values: bool) -> str:
+    if finding.reason == "unreadable" and not show_values:  # its cause may quote the record
+        return "part of the input could not be read"
+    return finding.message.removesuffix(f". {NO_DECISIONS}")
+
+
+def _left_out(audit: Audit, kinds: Counter[Kind]) -> list[str]:
+    unsound = [
+        f"{counted(count, 'run')} with {_UNSOUND[kind.reason]}, to which no rule was applied"
+        for kind, count in kinds.items()
+        if kind.reason in _UNSOUND
+    ]
     at_export = [
         f"{text}, when {os.path.basename(bundle.location)} was exported"
         for bundle in audit.bundles
         for label, text in bundles.bundle_facts(bundle)
         if label == "Left out" and text != "nothing"
     ]
-    return [*at_export, *summary.left_out(audit.ledger)]
+    return [*at_export, *unsound, *summary.left_out(audit.ledger)]
 
 
 def _asset(name: str) -> _Asset:
@@ -139,6 +151,7 @@ def _environment() -> jinja2.Environment:
         instant=wording.instant,
         moment=wording.moment,
         number="{:,}".format,
+        span=lambda times: wording.span(*times),
         type_name=lambda value: type(value).__name__,
     )
     environment.globals.update(

@@ -18,7 +18,13 @@ def day(when: date) -> str:
 
 def moment(millis: float) -> str:
     when = parse_date(to_iso(millis))
-    return f"{day(when)}, {when:%H:%M:%S}" if when.second else f"{day(when)}, {when:%H:%M}"
+    return f"{day(when)}, {when:%H:%M:%S}"
+
+
+def span(first: float, last: float) -> str:
+    start, end = moment(first), moment(last)
+    same_day = start.partition(", ")[0] + ", "
+    return start if start == end else f"{start} to {end.removeprefix(same_day)}"
 
 
 def instant(millis: float) -> str:
@@ -27,8 +33,8 @@ def instant(millis: float) -> str:
 
 def duration(millis: float) -> str:
     """Exact to the millisecond, since a rule may turn on one."""
-    if millis < 1000:
-        return f"{round(millis, 3):g} ms"
+    if round(millis) < 1000:
+        return f"{round(millis, 3 if millis < 1 else 1 if millis < 10 else 0):g} ms"
     parts, rest = [], round(millis)
     for unit, size in _UNITS:
         whole, rest = divmod(rest, size)

@@ -1,0 +1,76 @@
+"""A node as a report shows it. Its content comes along only when it is asked for."""
+
+from typing import Any, NamedTuple
+
+from gizmo_evidence import jsontext
+from gizmo_evidence.audit.findings import cut
+from gizmo_evidence.graph.content import Sealed
+from gizmo_evidence.graph.model import APPROVAL, POLICY_CHECK, TOOL_CALL, Node
+from gizmo_evidence.graph.words import Stance, stance_of
+
+_MOST_FIELDS = 16
+_LONGEST_VALUE = 1000
+_NAMED_BY = {TOOL_CALL: "toolName", POLICY_CHECK: "ruleId"}
+_ANSWERED_BY = {POLICY_CHECK: "verdict", APPROVAL: "approved"}
+_ANSWERS = {Stance.ALLOW: "granted", Stance.DENY: "refused"}
+
+# Names and values. None stands for a value that is withheld.
+Fields = tuple[tuple[str, str | None], ...]
+
+
+class Step(NamedTuple):
+    id: str
+    type: str
+    name: str  # of the tool, check or model
+    answer: str  # a check's verdict, an approval's answer or a call's status
+    start: float | None
+    end: float | None
+    duration: float | None
+    start_unknown: bool
+    values: Fields
+    withheld: int
+
+
+def step_of(node: Node, show_values: bool) -> Step:
+    named_by, answered_by = _NAMED_BY.get(node.type, "model"), _ANSWERED_BY.get(node.type, "status")
+    answer = _ANSWERS.get(stance_of(node)) if node.type == APPROVAL else node.text(answered_by)
+    name = node.text(named_by)
+    said = {name and named_by, answer and answered_by, node.duration is not None and "durationMs"}
+    rest = {key: value for key, value in node.data.items() if key not in said}
+    return Step(
+        cut(node.id),
+        cut(node.type),
+        cut(name or ""),
+        cut(answer or ("no answer" if node.type in _ANSWERED_BY else "")),
+        node.timestamp,
+        node.end,
+        node.duration,
+        node.data.get("startUnknown") is True,
+        values_of(rest) if show_values else (),
+        sum(isinstance(value, Sealed) for _, value in _flat(rest)),
+    )
+
+
+def values_of(data: dict[str, Any], prefix: str = "") -> Fields:
+    fields = _flat(data)
+    values = [(cut(prefix + name), _text(value)) for name, value in fields[:_MOST_FIELDS]]
+    rest = len(fields) - _MOST_FIELDS
+    return (*values, ("…", f"and {rest:,} more")) if rest > 0 else tuple(values)
+
+
+def _flat(data: dict[str, Any]) -> list[tuple[str, Any]]:
+    """Each argument is a field of its own, as in a bundle. They come first."""
+    arguments = data.get("arguments")
+    if not (arguments and isinstance(arguments, dict)):
+        return list(data.items())
+    others = [(name, value) for name, value in data.items() if name != "arguments"]
+    return [*((f"arguments.{name}", value) for name, value in arguments.items()), *others]
+
+
+def _text(value: Any) -> str | None:
+    if isinstance(value, Sealed):
+        return None
+    text = value if isinstance(value, str) else jsontext.dumps(value)
+    if len(text) <= _LONGEST_VALUE:
+        return text
+    return f"{text[:_LONGEST_VALUE]}… [cut: {len(text):,} characters in all]"
