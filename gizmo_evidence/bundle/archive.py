@@ -12,6 +12,7 @@ from gizmo_evidence.compression import ZSTD_MAGIC, CompressionError, as_stream, 
 from gizmo_evidence.errors import BundleError
 
 _BLOCK = tarfile.BLOCKSIZE
+_PREFIX = 345  # where ustar keeps the start of a long name, and GNU tar does not
 _PIECE_BYTES = 256 * limits.KIB
 _PAX_BYTES = 16 * limits.KIB
 # Other tars add these. Any other, such as `path` or `size`, would make two tools see different files.
@@ -43,7 +44,8 @@ class ArchiveReader:
     """
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._stream = as_stream(_decompressed(file))
+        self.compressed_bytes = 0  # read so far
+        self._stream = as_stream(_decompressed(self._counted(file)))
         self._next = self._header()
 
     @property
@@ -74,6 +76,11 @@ class ArchiveReader:
         if len(trailer) > limits.MIB or trailer.strip(b"\0"):
             raise _refuse("bytes follow the end of the archive")
 
+    def _counted(self, file: IO[bytes]) -> Iterator[bytes]:
+        while piece := file.read(_PIECE_BYTES):
+            self.compressed_bytes += len(piece)
+            yield piece
+
     def _exactly(self, size: int) -> bytes:
         data = self._stream.read(size)
         if len(data) < size:
@@ -94,6 +101,8 @@ class ArchiveReader:
             raise _refuse("it is no tar archive, or a header is damaged") from None
         if member.size < 0 or block[257:262] != b"ustar":
             raise _refuse("a header is not ustar")
+        if block[_PREFIX] and block[257:263] != b"ustar\0":
+            raise _refuse("a header gives a name that other tars would read differently")
         if member.type == tarfile.XHDTYPE and not extended and member.size <= _PAX_BYTES:
             _check_pax(self._exactly(member.size))
             self._padding(member.size)
@@ -112,8 +121,8 @@ def _check_pax(records: bytes) -> None:
         records = records[int(length) :]
 
 
-def _decompressed(file: IO[bytes]) -> Iterator[bytes]:
-    stream = as_stream(iter(lambda: file.read(_PIECE_BYTES), b""))
+def _decompressed(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    stream = as_stream(pieces)
     if not stream.peek(4).startswith(ZSTD_MAGIC):
         raise _refuse("it is not zstd-compressed; was it unpacked, or copied as text?")
     try:

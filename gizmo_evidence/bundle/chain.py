@@ -6,17 +6,18 @@ from itertools import pairwise
 from gizmo_evidence.bundle.reader import BundleReader
 from gizmo_evidence.bundle.statement import Heading
 from gizmo_evidence.bundle.verify import VerifiedBundle, open_bundle
-from gizmo_evidence.errors import BundleError, UsageError
+from gizmo_evidence.errors import BundleError
 from gizmo_evidence.graph.clock import to_iso
 
 
 def check_chain(bundles: list[VerifiedBundle]) -> list[VerifiedBundle]:
     """The bundles, earliest first. The first may name an earlier one that is not given."""
-    distinct = {bundle.id: bundle for bundle in bundles}.values()
-    chain = sorted(distinct, key=_start)
+    # Of two copies of one bundle, the one that shows less speaks for both.
+    distinct = {bundle.id: bundle for bundle in sorted(bundles, key=lambda bundle: bundle.withheld)}
+    chain = sorted(distinct.values(), key=_start)
     for before, after in pairwise(chain):
         earlier, later = before.statement.heading, after.statement.heading
-        problem = link_problem(earlier, later, before.location, after.location)
+        problem = _link_problem(earlier, later, before.location, after.location)
         if not problem and later.previous is None:
             problem = f"{after.location} names no previous bundle; it was exported without --previous"
         if not problem and later.previous != before.id:
@@ -29,15 +30,16 @@ def check_chain(bundles: list[VerifiedBundle]) -> list[VerifiedBundle]:
     return chain
 
 
-def follow(previous: str, heading: Heading) -> Heading:
-    """The heading, linked to the bundle before. Whether to trust that one is for `verify --chain` to say."""
+def follow(previous: str, heading: Heading) -> tuple[Heading, str | None]:
+    """The heading, linked to the bundle before, and what is wrong with that link.
+
+    Whether to trust that bundle is for `verify --chain` to say.
+    """
     with open_bundle(previous) as file:
         reader = BundleReader(file)
         earlier = reader.statement.heading
     linked = replace(heading, previous=reader.envelope.id)
-    if problem := link_problem(earlier, linked, previous, "this export"):
-        raise UsageError(f"--previous: {problem}")
-    return linked
+    return linked, _link_problem(earlier, linked, previous, "this export")
 
 
 def _start(bundle: VerifiedBundle) -> float:
@@ -45,7 +47,7 @@ def _start(bundle: VerifiedBundle) -> float:
     return float("-inf") if since is None else since
 
 
-def link_problem(earlier: Heading, later: Heading, earlier_name: str, later_name: str) -> str | None:
+def _link_problem(earlier: Heading, later: Heading, earlier_name: str, later_name: str) -> str | None:
     """Why one period cannot follow another."""
     end, start = earlier.period.until, later.period.since
     if earlier.stream != later.stream:

@@ -12,6 +12,7 @@ from gizmo_evidence.bundle.signers import Signer
 from gizmo_evidence.errors import BundleError, UsageError
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
+_MOST_VALUES = 32 * limits.SIGNATURES
 
 
 class Signature(NamedTuple):
@@ -58,6 +59,9 @@ class Envelope:
 
     @classmethod
     def decode(cls, data: bytes) -> "Envelope":
+        # Nobody has vouched for this text yet, and a million tiny values are costly to parse.
+        if data.count(b",") > _MOST_VALUES:
+            raise BundleError("limits", f"envelope.json holds more than {_MOST_VALUES} values")
         try:
             document = jsontext.loads(data.decode(), unique_keys=True)
             if document["payloadType"] != PAYLOAD_TYPE:

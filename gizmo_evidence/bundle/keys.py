@@ -69,7 +69,7 @@ class PrivateKey:
         return self.key.sign(message, _ECDSA)
 
 
-def key_text(location: str) -> str:
+def key_text(location: str, what: str = "the key") -> str:
     """`location` is a path, or env:NAME."""
     if "PRIVATE KEY" in location or "\n" in location or len(location) > 1000:
         # Do not quote it: this message goes to a CI log.
@@ -82,11 +82,14 @@ def key_text(location: str) -> str:
         with open(location, "rb") as file:
             data = file.read(limits.KEY_BYTES)
     except OSError as error:
-        raise SigningKeyError(f"{location}: the key cannot be read ({error.strerror}); {_MAKE_ONE}") from None
+        raise SigningKeyError(
+            f"{location}: {what} cannot be read ({error.strerror}); check the path"
+        ) from None
     return data.decode(json.detect_encoding(data), "replace")
 
 
-def _tidy(text: str) -> bytes:
+def tidy(text: str) -> bytes:
+    """Without the indents and blank lines that mail and YAML add."""
     return "".join(f"{line.strip()}\n" for line in text.splitlines() if line.strip()).encode(
         "ascii", "replace"
     )
@@ -97,7 +100,7 @@ def load_public_key(location: str) -> PublicKey:
 
 
 def parse_public_key(text: str, name: str) -> PublicKey:
-    data = _tidy(text)
+    data = tidy(text)
     if b"PRIVATE KEY" in data:
         raise SigningKeyError(f"{name}: this is a private key; give its public half, usually NAME.pub")
     is_pem = b"-----BEGIN" in data
@@ -114,7 +117,7 @@ def load_private_key(location: str, passphrase: Callable[[], bytes | None]) -> P
     """`passphrase` is asked only for a key that is encrypted."""
     text = key_text(location)
     # The headers of a traditional encrypted key end at a blank line.
-    data = text.encode("ascii", "replace") if "DEK-Info" in text else _tidy(text)
+    data = text.encode("ascii", "replace") if "DEK-Info" in text else tidy(text)
     if b"PRIVATE KEY" not in data:
         found = "a public key" if b"PUBLIC KEY" in data or data.startswith((b"ssh-", b"ecdsa-")) else "no key"
         raise SigningKeyError(f"{location}: this is {found}; signing needs a private one, as PEM or OpenSSH")

@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
+from urllib.parse import unquote, unquote_plus
 
 from gizmo_evidence import jsontext
 from gizmo_evidence.bundle import POLICY
@@ -14,6 +15,8 @@ from gizmo_evidence.bundle.sealing import fields_of, parse_line, value_of
 from gizmo_evidence.jsontext import Object
 
 _WORD = re.compile(r"\w+")
+# JSON inside JSON doubles its backslashes.
+_ESCAPE = re.compile(r"""\\{1,16}(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrt"'/])""")
 _SHORTEST_VALUE = 3  # shorter ones, such as "ok", occur everywhere and tell nothing
 _LONGEST_VALUE = 200  # a longer one is recognised by its start
 _VALUES_SEARCHED = 100_000
@@ -24,6 +27,22 @@ _PLACES_LISTED = 200
 def plain(text: str) -> str:
     """Text as it is searched: without regard to letter case, or to how accents are encoded."""
     return unicodedata.normalize("NFC", text).casefold()
+
+
+def searchable(texts: Iterable[str]) -> str:
+    """The texts, and what they say once the escapes of JSON, of Python and of URLs are undone."""
+    spellings = [text := "\0".join(texts)]
+    if "\\" in text:
+        halves = _ESCAPE.sub(_unescaped, text).encode("utf-16", "surrogatepass")
+        spellings.append(halves.decode("utf-16", "surrogatepass"))
+    if "%" in text:
+        spellings += [unquote(text), unquote_plus(text)]
+    return plain("\0".join(spellings))
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    code = escape[1]
+    return chr(int(code[1:], 16)) if code[1:] else {"n": "\n", "r": "\r", "t": "\t"}.get(code, code)
 
 
 @dataclass(slots=True)
@@ -71,7 +90,7 @@ class WithheldValues:
         return sorted(found.values(), key=lambda leftover: (leftover.can_be_withheld, -leftover.count))
 
     def _occurs_in(self, value: Any) -> bool:
-        text = plain("\0".join(jsontext.texts_in(value)))
+        text = searchable(jsontext.texts_in(value))
         words = self._by_word.keys() & _WORD.findall(text)
         return any(one in text for one in chain(self._texts, *(self._by_word[word] for word in words)))
 
@@ -89,19 +108,25 @@ def _everything_readable(reader: BundleReader) -> Iterator[_Readable]:
 
 
 def _readable_in(record: Object, batch: Batch) -> Iterator[_Readable]:
-    run, fields = record.get("runId"), list(fields_of(record))
+    run, fields = str(record["runId"]) if "runId" in record else None, list(fields_of(record))
     for path, node, commitment in fields:
         if line := batch.content.get(commitment):
             yield path, True, run, node, value_of(line)
     if run is not None:
-        nodes = record.get("nodes", ())
-        words = [value for node in nodes for value in node.get("data", {}).values() if type(value) is str]
-        yield (
-            "run or node ids",
-            False,
-            run,
-            None,
-            "\0".join([str(run), *(str(node.get("id")) for node in nodes)]),
-        )
-        yield "structural fields", False, run, None, "\0".join(set(words))
+        nodes, edges = record.get("nodes", ()), record.get("edges")
+        ids = [run, record.get("rootId"), edges, [node.get("id") for node in nodes]]
+        yield "run or node ids", False, run, None, _words_in(ids)
+        structure = [[node.get("type"), node.get("data")] for node in nodes]
+        yield "structural fields", False, run, None, _words_in(structure)
         yield "field names", False, run, None, "\0".join({field.path.partition(".")[2] for field in fields})
+
+
+def _words_in(value: Any) -> str:
+    """Its texts, but not its numbers: a duration that equals an amount gives nothing away."""
+    words, pending = set(), [value]
+    for item in pending:
+        if type(item) is str:
+            words.add(item)
+        elif isinstance(item, (dict, list)):
+            pending += item.values() if isinstance(item, dict) else item
+    return "\0".join(words)

@@ -16,6 +16,7 @@ from gizmo_evidence.policy.loader import parse_policy
 from gizmo_evidence.policy.model import Policy
 
 _BATCH_BYTES = 1 * limits.MIB
+_BATCH_CONTENT_BYTES = 2 * limits.MIB
 _IN_MEMORY_BYTES = 16 * limits.MIB
 _NO_MORE = ("", b"")
 
@@ -46,6 +47,7 @@ class BundleReader:
             if self._archive.next_name == (name := bundle.timestamp_member(index)):
                 self.timestamps[index] = self._archive.read(name, limits.TIMESTAMP_BYTES)
         self._statement: Statement | None = None
+        self._signed_bytes = 0
 
     @property
     def statement(self) -> Statement:
@@ -86,6 +88,7 @@ class BundleReader:
         file, digest = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES), hashlib.sha256()  # noqa: SIM115
         try:
             for piece in self._archive.pieces(name, min(limit, self.statement.member_bound)):
+                self._count_signed(len(piece))
                 digest.update(piece)
                 file.write(piece)
             if digest.hexdigest() != self.statement.subjects[name]:
@@ -95,6 +98,14 @@ class BundleReader:
             raise
         file.seek(0)
         return file
+
+    def _count_signed(self, size: int) -> None:
+        """Content may repeat itself without end, but it is never held whole."""
+        self._signed_bytes += size
+        if self._signed_bytes > max(
+            limits.RECORD_BYTES, limits.EXPANSION_RATIO * self._archive.compressed_bytes
+        ):
+            raise BundleError("limits", f"its signed members expand over {limits.EXPANSION_RATIO} times")
 
     def _line(self, file: IO[bytes], name: str) -> bytes:
         limit = min(self.statement.line_bound, limits.RECORD_BYTES)
@@ -121,11 +132,15 @@ class BundleReader:
                 start = position = size = 0
                 found: dict[str, bytes] = {}
                 while commitment and (place := text.find(commitment.encode(), position)) >= 0:
-                    if size > 2 * _BATCH_BYTES and (cut := text.rfind(b"\n", position, place) + 1):
+                    if size > _BATCH_CONTENT_BYTES and (cut := text.rfind(b"\n", position, place) + 1):
                         yield Batch(name, text[start:cut], found)
                         start, size, found = cut, 0, {}
                     found[commitment] = line
                     position, size = place + len(commitment), size + len(line)
+                    if size > _BATCH_CONTENT_BYTES + limits.RECORD_BYTES:
+                        raise BundleError(
+                            "limits", f"a run has more than {limits.RECORD_BYTES} bytes of content"
+                        )
                     commitment, line = next(content, _NO_MORE)
                 yield Batch(name, text[start:], found)
             if commitment:

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import lru_cache
 from typing import IO, Any
 
 from gizmo_evidence import jsontext
 from gizmo_evidence.audit.engine import audit_run
-from gizmo_evidence.bundle.leftovers import Leftover, WithheldValues, plain
+from gizmo_evidence.bundle.leftovers import Leftover, WithheldValues, plain, searchable
 from gizmo_evidence.bundle.reader import Batch, BundleReader, unmatched_content
 from gizmo_evidence.bundle.rewrite import Scratch, rewrite
 from gizmo_evidence.bundle.sealing import (
@@ -117,7 +117,7 @@ class _Censor:
         self._unseen_texts = set(self._texts)
         self._unseen_runs = set(redaction.keep_runs | redaction.drop_runs)
         self._unseen_fields = set(redaction.fields)
-        self._names = cache(self._is_named)
+        self._names = lru_cache(_PATHS_COUNTED)(self._is_named)
         self.values = WithheldValues(self._texts)
 
     def keep(self, batch: Batch) -> list[bytes]:
@@ -173,7 +173,7 @@ class _Censor:
         if not self._texts:
             return False
         value = value_of(line)
-        whole = plain("\0".join([*jsontext.texts_in(value), jsontext.dumps(value)]))
+        whole = searchable([*jsontext.texts_in(value), jsontext.dumps(value)])
         found = {text for text in self._texts if text in whole}
         self._unseen_texts -= found
         return bool(found)

@@ -3,6 +3,7 @@
 import base64
 import os
 import shlex
+import shutil
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -10,9 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
+
 from gizmo_evidence import limits
 from gizmo_evidence.bundle.keys import PublicKey
 from gizmo_evidence.errors import SigningKeyError
+
+_P256_BYTES = 32
 
 
 class Signer(Protocol):
@@ -32,6 +37,11 @@ class CommandSigner:
     command: str
     public: PublicKey
 
+    def __post_init__(self) -> None:
+        """A mistyped command is refused now, rather than after a long audit."""
+        if not shutil.which(program := self._words("")[0]):
+            raise SigningKeyError(f"--signer: there is no program {program!r}; it is run without a shell")
+
     def sign(self, message: bytes) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "message")
@@ -40,27 +50,39 @@ class CommandSigner:
         forms = [output]
         with suppress(ValueError):
             forms.append(base64.b64decode(output))  # as cloud tools print it
+        # PKCS #11 gives a P-256 signature as two bare numbers.
+        forms += [_as_der(form) for form in forms if len(form) == 2 * _P256_BYTES]
         for signature in forms:
             if self.public.signed(message, signature):
                 return signature
         raise SigningKeyError(
             f"the signer's output is no signature by {self.public.fingerprint}; it must print the signature "
-            "alone, raw or in base64, and as DER for P-256"
+            "alone, raw or in base64"
         )
+
+    def _words(self, path: str) -> list[str]:
+        try:
+            words = shlex.split(self.command, posix=os.name != "nt")
+        except ValueError as error:
+            raise SigningKeyError(f"--signer: the command cannot be read: {error}") from None
+        return [word.replace("{}", path) for word in words] if "{}" in self.command else [*words, path]
 
     def _run(self, path: str) -> bytes:
         try:
-            words = shlex.split(self.command, posix=os.name != "nt")
-            if not words:
-                raise ValueError("it is empty")
-            words = [word.replace("{}", path) for word in words] if "{}" in self.command else [*words, path]
             done = subprocess.run(
-                words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, timeout=limits.SIGNER_SECONDS
+                self._words(path),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                timeout=limits.SIGNER_SECONDS,
             )
         except subprocess.TimeoutExpired:
             raise SigningKeyError(f"the signer gave no answer in {limits.SIGNER_SECONDS} seconds") from None
-        except (OSError, ValueError) as error:
+        except OSError as error:
             raise SigningKeyError(f"the signer command cannot be run: {error}") from None
         if done.returncode:
             raise SigningKeyError(f"the signer command exited with {done.returncode}; nothing was written")
         return done.stdout
+
+
+def _as_der(pair: bytes) -> bytes:
+    return encode_dss_signature(int.from_bytes(pair[:_P256_BYTES]), int.from_bytes(pair[_P256_BYTES:]))

@@ -3,11 +3,15 @@
 import os
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
-from gizmo_evidence.bundle.keys import PublicKey, key_text, load_public_key, parse_public_key
+from gizmo_evidence.bundle.keys import PublicKey, key_text, load_public_key, parse_public_key, tidy
 from gizmo_evidence.errors import SigningKeyError, UsageError
 from gizmo_evidence.graph.clock import parse_date
 from gizmo_evidence.policy.document import Document, Place, read_document
+
+if TYPE_CHECKING:
+    from cryptography.x509 import Certificate
 
 _TRUST_FILE_ENDINGS = (".yaml", ".yml", ".json")
 
@@ -31,7 +35,7 @@ class TrustedKey:
 class Trust:
     keys: tuple[TrustedKey, ...]
     threshold: int = 1
-    timestamp_roots: tuple[str, ...] = ()  # paths of PEM files
+    timestamp_roots: tuple["Certificate", ...] = ()
     require_timestamp: bool = False
 
     def __post_init__(self) -> None:
@@ -53,8 +57,20 @@ def load_trusted_keys(locations: list[str]) -> tuple[TrustedKey, ...]:
     return tuple(keys)
 
 
+def load_roots(path: str) -> list["Certificate"]:
+    """The certificates of timestamp authorities, from one PEM file."""
+    from cryptography import x509
+
+    try:
+        return x509.load_pem_x509_certificates(tidy(key_text(path, "the certificate")))
+    except (ValueError, x509.InvalidVersion):
+        raise SigningKeyError(f"{path}: this is no PEM certificate; ask the authority for its root") from None
+
+
 def _load_trust_file(path: str) -> list[TrustedKey]:
-    document = read_document(key_text(path).encode("utf-8", "replace"), path, SigningKeyError)
+    document = read_document(
+        key_text(path, "the trust file").encode("utf-8", "replace"), path, SigningKeyError
+    )
     document.validate("trust")
     keys = []
     for index, entry in enumerate(document.value["keys"]):

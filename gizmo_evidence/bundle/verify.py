@@ -127,7 +127,8 @@ def _unreadable_in_sources(reader: BundleReader, replayed: Replayed) -> _Expecte
                 opener.look_up(field.commitment)
             if type(count := source.get("unreadable")) is not int or count < 0:
                 raise BundleError("records", "a source does not meet its schema")
-            expected[GRAPH_RULE, "unreadable", str(source.get("source"))] += count
+            if count:
+                expected[GRAPH_RULE, "unreadable", str(source.get("source"))] += count
         replayed.fields += opener.fields
         replayed.withheld += opener.withheld
     return expected
@@ -144,21 +145,30 @@ def _check_totals(reader: BundleReader, policy: Policy, replayed: Replayed, expe
     for gap in coverage_gaps(tally, policy):
         expected[COVERAGE_RULE, gap.reason, str(gap.about)] += 1
         tally.count(COVERAGE_RULE, Outcome.INCONCLUSIVE)
-    signed = Counter(
-        _about(parse_line(line, batch.member)) for batch in reader.findings() for line in batch.lines()
-    )
-    if signed != expected:
-        raise BundleError("replay", "findings.jsonl does not follow from the runs and sources")
+    _check_findings(reader, expected)
     for name, count in counts_of(tally, policy, replayed.fields).items():
         claimed = statement.counts[name]
         if name == "rules":
-            claimed = [{key: rule[key] for key in count[0]} for rule in claimed]
+            claimed = [{key: rule[key] for key in ("id", *tally.rule_counts(rule["id"]))} for rule in claimed]
         if claimed != count:
             raise BundleError("replay", f"the signed count of {name} does not follow from the runs")
     if statement.verdict != tally.verdict:
         raise BundleError(
             "replay", f"the signer claims '{statement.verdict}', but the verdict is '{tally.verdict}'"
         )
+
+
+def _check_findings(reader: BundleReader, expected: _Expected) -> None:
+    for batch in reader.findings():
+        for line in batch.lines():
+            finding = _about(parse_line(line, batch.member))
+            if not expected[finding]:
+                raise BundleError(
+                    "replay", "findings.jsonl holds a finding that does not follow from the rest"
+                )
+            expected[finding] -= 1
+    if expected.total():
+        raise BundleError("replay", "findings.jsonl lacks a finding that follows from the runs and sources")
 
 
 def _about(finding: Object) -> tuple[str, str, str]:

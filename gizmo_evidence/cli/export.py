@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gizmo_evidence.cli import console, options
-from gizmo_evidence.cli.keys import load_signer
+from gizmo_evidence.cli.keys import load_signer, load_timestamper
 from gizmo_evidence.cli.options import Format, option
 from gizmo_evidence.errors import UsageError
 
@@ -56,7 +56,6 @@ def export(
     from gizmo_evidence.bundle.chain import follow
     from gizmo_evidence.bundle.redact import Redaction
     from gizmo_evidence.bundle.statement import Heading
-    from gizmo_evidence.bundle.writer import timestamper_at
     from gizmo_evidence.cli import outputs
     from gizmo_evidence.cli.working import working
     from gizmo_evidence.pipeline import exporting
@@ -77,10 +76,13 @@ def export(
         filters,
     )
     if previous is not None:
-        heading = follow(previous, heading)
+        heading, problem = follow(previous, heading)
+        if problem:
+            # Refusing would cost this period its evidence too.
+            console.remark(f"warning: {problem}; `verify --chain` will refuse these two")
     rules, signer, found = load_policy(policy), load_signer(key, signer_command), Inputs.find(inputs)
     outputs.refuse_overwriting(output, [key, rules.path, previous, *found.traces()])
-    timestamper = timestamper_at(timestamp_url)
+    timestamper = load_timestamper(timestamp_url)
     with working(jobs, scheduler=scheduler) as workers:
         exported = exporting.export(
             Walk(found, rules, workers, heading.period, forced_format),

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from gizmo_evidence.cli import console, options
-from gizmo_evidence.cli.keys import load_signer
+from gizmo_evidence.cli.keys import load_signer, load_timestamper
 from gizmo_evidence.cli.options import Format, option
 from gizmo_evidence.errors import UsageError
 from gizmo_evidence.views.words import inert
@@ -65,14 +65,13 @@ def sign(
     from gizmo_evidence.bundle.rewrite import countersign
     from gizmo_evidence.bundle.trust import Trust, load_trusted_keys
     from gizmo_evidence.bundle.verify import verify
-    from gizmo_evidence.bundle.writer import timestamper_at
     from gizmo_evidence.cli.outputs import refuse_overwriting
     from gizmo_evidence.cli.working import working
     from gizmo_evidence.views.bundles import bundle_lines
 
     refuse_overwriting(output, [location, key, *trusted])
     storage.check_output(output, force)
-    signer, timestamper = load_signer(key, signer_command), timestamper_at(timestamp_url)
+    signer, timestamper = load_signer(key, signer_command), load_timestamper(timestamp_url)
     with working(jobs) as workers:
         bundle = verify(location, Trust(load_trusted_keys(trusted)), workers)
     with storage.scratch_file(output) as file:

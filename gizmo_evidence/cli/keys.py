@@ -1,8 +1,9 @@
-"""`keygen`, and how other commands come by a signer."""
+"""`keygen`, and how other commands come by a signer and a timestamp authority."""
 
 import io
 import os
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -62,6 +63,14 @@ def load_signer(key: str, command: str | None) -> "Signer":
     if command is None:
         return load_private_key(key, _passphrase)
     return CommandSigner(command, load_public_key(key))
+
+
+def load_timestamper(url: str | None) -> Callable[[bytes], bytes] | None:
+    if url is None:
+        return None
+    from gizmo_evidence.bundle.timestamps import authority_at
+
+    return authority_at(url)
 
 
 def _passphrase(confirm: bool = False) -> bytes | None:

@@ -46,12 +46,13 @@ def verify(
     """
     from gizmo_evidence.bundle import verify as verifier
     from gizmo_evidence.bundle.chain import check_chain
-    from gizmo_evidence.bundle.trust import Trust, load_trusted_keys
+    from gizmo_evidence.bundle.trust import Trust, load_roots, load_trusted_keys
     from gizmo_evidence.cli.working import working
     from gizmo_evidence.policy.loader import load_policy
     from gizmo_evidence.views import bundles
 
-    trust = Trust(load_trusted_keys(keys or []), threshold, tuple(timestamp_roots or ()), require_timestamp)
+    roots = tuple(root for path in timestamp_roots or () for root in load_roots(path))
+    trust = Trust(load_trusted_keys(keys or []), threshold, roots, require_timestamp)
     verified: list[VerifiedBundle] = []
     errors: list[GizmoError] = []
     with working(jobs) as workers:

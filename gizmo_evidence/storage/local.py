@@ -73,6 +73,8 @@ def publish(location: str, content: IO[bytes], force: bool, private: bool) -> No
     target = os.path.realpath(location)
     draft = os.path.join(os.path.dirname(target), f".gizmo-{secrets.token_hex(8)}.part")
     mode = 0o600 if private else 0o666
+    with suppress(FileNotFoundError):
+        mode &= os.stat(target).st_mode  # what replaces a file is no more open than that was
     try:
         with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
             shutil.copyfileobj(content, file)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import pairwise
 
 from gizmo_evidence.bundle.signatures import Signatory
 from gizmo_evidence.bundle.verify import VerifiedBundle
@@ -53,6 +54,9 @@ def verification_lines(bundles: list[VerifiedBundle], paint: Paint, is_chain: bo
         span = Period(first.period.since, last.period.until)
         yield ""
         yield f"The chain of {counted(len(bundles), 'bundle')} is whole, {span}"
+        for before, after in pairwise(bundles):
+            if not after.policy.has_text_of(before.policy):
+                yield f"The policy changes with {inert(after.location)}"
         if first.previous:
             yield f"It goes back further: the first follows {inert(first.previous)}, which was not given"
     if is_chain or len(bundles) > 1:
@@ -114,7 +118,7 @@ def _signatory_lines(signatory: Signatory) -> Iterator[str]:
     if signatory.timestamp:
         yield f"  timestamp: {_iso(signatory.timestamp)}, from an authority that you trust"
     elif signatory.has_token:
-        yield "  timestamp: unverified; give its authority's root with --timestamp-root"
+        yield "  timestamp: unverified, as no --timestamp-root vouches for its authority"
     if signatory.validity_rests_on == "timestamp":
         yield "  the key's validity rests on that timestamp"
     elif signatory.validity_rests_on:
