@@ -1,0 +1,51 @@
+"""The frozen bundles of format 1, and the same forgeries of a bundle written today."""
+
+import pytest
+
+from tests.bundle import bank, forge
+from tests.bundle.forgeries import every_forgery
+from tests.commands import run
+
+VECTORS = forge.lines_of((bank.VECTORS / "vectors.jsonl").read_bytes())
+
+
+@pytest.mark.parametrize("vector", VECTORS, ids=lambda vector: vector["file"])
+def test_a_vector_verifies_or_is_refused_for_its_own_reason(vector, monkeypatch):
+    monkeypatch.chdir(bank.VECTORS)
+    done = run("verify", vector["file"], *vector["options"], "--format", "json")
+    assert forge.outcome(done) == (vector["exit"], vector.get("check"))
+    if "bundle" in vector:
+        assert vector["bundle"].items() <= done.json["bundles"][0].items()
+    else:
+        assert (done.json["verified"], done.json["bundles"]) == (False, [])
+
+
+def test_every_file_is_listed():
+    found = {path.relative_to(bank.VECTORS).as_posix() for path in bank.VECTORS.glob("*/*")}
+    assert found == {vector["file"] for vector in VECTORS}
+
+
+def test_every_demand_both_passes_and_fails_in_the_whole_vector():
+    whole = bank.VECTORS / "valid/whole.tar.zst"
+    done = forge.verify(whole, bank.VECTORS / "signer.pub", "--policy", bank.POLICY)
+    rules = {rule["id"]: (rule["passed"], rule["failed"]) for rule in done.json["bundles"][0]["rules"]}
+    assert done.code == 0
+    assert rules == {
+        "checked": (2, 2),
+        "four-eyes": (2, 3),
+        **dict.fromkeys(["looked-up", "cap", "payee", "models"], (5, 1)),
+        "no-shell": (0, 1),
+    }
+
+
+def test_the_frozen_chain_is_whole():
+    days = [bank.VECTORS / f"valid/{name}-day.tar.zst" for name in ("quiet", "busy")]
+    assert run("verify", *days, "--key", bank.VECTORS / "signer.pub", "--chain").code == 0
+
+
+def test_forgeries_of_a_new_bundle_are_refused_and_show_none_of_it(members, team, stranger, saved):
+    for check, name, data in every_forgery(members, team.key, stranger.key):
+        done = run("verify", saved(data), "--key", team.pub)
+        assert (done.code, done.out) == (4, ""), name
+        assert f"the {check} check failed" in done.err, name
+        assert "ACC-" not in done.err, name
