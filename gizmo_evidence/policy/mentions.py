@@ -61,7 +61,9 @@ def mentions_in(source: str) -> Mentions:
 def _compared(words: list[str], index: int) -> list[tuple[int, int]]:
     """If this word tests for equality, the places of each two single words that it compares."""
     left = index - 1
-    if words[index] not in ("==", "!=", "in") or (left > 0 and words[left - 1] in _BINDS_TIGHTER):
+    if words[index] not in ("==", "!=", "in"):
+        return []
+    if left > 0 and words[left - 1] in _BINDS_TIGHTER and not words[left][0].isdigit():
         return []
     if words[index] != "in":
         right = index + 1 + (words[index + 1] == "-")
