@@ -55,7 +55,7 @@ def scan(text: str, start: int, decoder: json.JSONDecoder = _DECODER) -> tuple[A
 def check_nesting(value: Any, text: str, spare: int = 0) -> None:
     """Refuse a value, parsed from `text`, that is too deep for recursive code to walk."""
     limit = limits.NESTING + spare
-    if len(text) <= limit or text.count("{") + text.count("[") <= limit:
+    if text.count("{") + text.count("[") <= limit:
         return
     level = [value]
     for _ in range(limit + 1):
@@ -74,7 +74,8 @@ def loads(text: str, *, unique_keys: bool = False, spare_nesting: int = 0) -> An
     value, end = scan(text, 0, _STRICT_DECODER if unique_keys else _DECODER)
     if end != len(text):
         raise json.JSONDecodeError("Extra data", text, end)
-    check_nesting(value, text, spare_nesting)
+    if end > limits.NESTING:
+        check_nesting(value, text, spare_nesting)
     return value
 
 
@@ -90,7 +91,7 @@ def parse_embedded(value: Any) -> Any:
 
 
 def dumps(value: Any) -> str:
-    return _ENCODER.encode(value)
+    return str(value) if type(value) is int else _ENCODER.encode(value)
 
 
 def encode(value: Any) -> bytes:

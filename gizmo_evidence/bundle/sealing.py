@@ -32,6 +32,7 @@ STRUCTURAL_WORDS = frozenset(
 )
 STRUCTURAL_NUMBERS = frozenset({"turnIndex", "tokensUsed", "durationMs"})
 _SALT_BYTES = 16
+_SALTS_AT_ONCE = 256
 _SPARE_NESTING = 32  # readers may wrap a value that was already near the limit
 
 
@@ -40,9 +41,10 @@ class Sealer:
 
     def __init__(self) -> None:
         self.lines: list[bytes] = []
+        self._salts = _salts()
 
     def commit(self, value: Any) -> str:
-        line = b'{"salt":"%b","value":%b}' % (os.urandom(_SALT_BYTES).hex().encode(), jsontext.encode(value))
+        line = b'{"salt":"%b","value":%b}' % (next(self._salts), jsontext.encode(value))
         self.lines.append(line)
         return hashlib.sha256(line).hexdigest()
 
@@ -69,6 +71,11 @@ class Sealer:
             record["content"] = self.commit_each(run.metadata)
         record["source"], record["line"] = run.origin.source_index, run.origin.line
         return record
+
+
+def _salts() -> Iterator[bytes]:
+    while True:
+        yield from os.urandom(_SALT_BYTES * _SALTS_AT_ONCE).hex(" ", _SALT_BYTES).encode().split()
 
 
 def _is_structural(name: str, value: Any) -> bool:

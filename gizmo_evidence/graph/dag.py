@@ -1,5 +1,6 @@
 """A run's DAG: building it, finding its problems, and putting its nodes in order."""
 
+from collections import deque
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
@@ -56,9 +57,10 @@ class Dag:
         self.by_id = {node.id: node for node in run.nodes}
         self.inside: set[tuple[Node, Node]] = set()  # (decision, call)
         self.graph: nx.DiGraph[Node] = nx.DiGraph()
-        self.graph.add_nodes_from(run.nodes)
         links = self._links()
         self.graph.add_edges_from(links)
+        if len(self.graph) < len(run.nodes):
+            self.graph.add_nodes_from(run.nodes)
         self.sound = all([self._check_ids(), self._check_acyclic()])
         self._check_nodes()
         self.clocked = all(node.timestamp is not None for node in run.nodes)
@@ -149,7 +151,7 @@ class Dag:
         return False
 
     def _check_acyclic(self) -> bool:
-        if nx.is_directed_acyclic_graph(self.graph):
+        if _is_acyclic(self.graph):
             return True
         # Starting from a node that lies on a cycle keeps the search linear, and the finding stable.
         looped = set(nx.nodes_with_selfloops(self.graph))
@@ -186,6 +188,17 @@ class Dag:
             )
             order = _ranked(list(backwards)[::-1])
         return order
+
+
+def _is_acyclic(graph: "nx.DiGraph[Node]") -> bool:
+    try:
+        deque(nx.topological_generations(graph), maxlen=0)
+    except nx.NetworkXUnfeasible:
+        return False
+    finally:
+        # This cached view points back at the graph, which would keep the run alive until a collection.
+        vars(graph).pop("in_degree", None)
+    return True
 
 
 def _ranked(nodes: list[Node]) -> list[Node]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import marshal
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -134,6 +135,7 @@ _CANONICAL = json.JSONEncoder(sort_keys=True, check_circular=False, separators=(
 
 def _digest(run: Run) -> str:
     """Equal for a run that was delivered twice, however each copy was laid out."""
-    nodes = [(node.id, node.type, node.timestamp, node.data) for node in run.nodes]
-    text = _CANONICAL.encode([run.root, run.incomplete, run.metadata, nodes, run.edges])
-    return hashlib.sha256(text.encode()).hexdigest()
+    # marshal is several times quicker than JSON, but only JSON sorts keys. Its version 2 ignores identity.
+    shape = [(node.id, node.type, node.timestamp) for node in run.nodes]
+    data = _CANONICAL.encode([run.metadata, *[node.data for node in run.nodes]])
+    return hashlib.sha256(marshal.dumps([run.root, run.incomplete, shape, run.edges, data], 2)).hexdigest()
