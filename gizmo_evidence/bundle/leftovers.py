@@ -118,7 +118,7 @@ def _readable_in(record: Object, batch: Batch) -> Iterator[_Readable]:
         yield "run or node ids", False, run, None, _words_in(ids)
         structure = [[node.get("type"), node.get("data")] for node in nodes]
         yield "structural fields", False, run, None, _words_in(structure)
-        yield "field names", False, run, None, "\0".join({field.path.partition(".")[2] for field in fields})
+        yield "field names", False, run, None, "\0".join({field.path.split(".", 1)[-1] for field in fields})
 
 
 def _words_in(value: Any) -> str:
