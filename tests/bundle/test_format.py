@@ -13,13 +13,10 @@ from gizmo_evidence.bundle.verify import VerifiedBundle
 from gizmo_evidence.validation import schema_errors
 from tests.bundle import bank, forge
 from tests.bundle.forge import outcome, verify
+from tests.bundle.pages import needs, run_shell, shell_block
 from tests.commands import run
 
 SCHEMAS = {"runs": "run", "content": "content", "sources.jsonl": "source", "findings.jsonl": "finding"}
-
-
-def needs(*programs):
-    return pytest.mark.skipif(not all(map(shutil.which, programs)), reason=f"needs {programs}")
 
 
 def test_every_member_meets_its_schema(team, tmp_path):
@@ -148,11 +145,12 @@ def test_cosign_verifies_the_envelope_with_no_network(new_envelope, team, p256, 
     if subprocess.run(["unshare", "-rn", "true"], capture_output=True).returncode:
         pytest.skip("cosign is run only where it can be cut off from the network")
     (tmp_path / "envelope.json").write_bytes(new_envelope)
-    command = "unshare -rn cosign verify-blob-attestation --signature envelope.json --insecure-ignore-tlog"
 
-    def accepts(pair, subject):
-        words = [*command.split(), "--type", "urn:gizmo-evidence:audit:v1", "--key", pair.pub, subject]
-        return subprocess.run(words, cwd=tmp_path, capture_output=True).returncode == 0
+    def accepts(pair, policy=bank.POLICY):
+        shutil.copy(pair.pub, tmp_path / "team.pub")
+        shutil.copy(policy, tmp_path / "policy.yaml")
+        script = shell_block("bundle-format.md", "cosign")
+        return run_shell(script, tmp_path, before=["unshare", "-rn"]).returncode == 0
 
-    assert [accepts(pair, bank.POLICY) for pair in (team, p256, stranger)] == [True, True, False]
-    assert not accepts(team, team.pub)
+    assert [accepts(pair) for pair in (team, p256, stranger)] == [True, True, False]
+    assert not accepts(team, policy=team.pub)

@@ -1,6 +1,5 @@
 import base64
 import os
-import shutil
 import subprocess
 
 import pytest
@@ -12,6 +11,7 @@ from cryptography.hazmat.primitives.serialization import PublicFormat as Public
 from gizmo_evidence.bundle.keys import PrivateKey, load_private_key, load_public_key
 from gizmo_evidence.errors import SigningKeyError
 from tests.bundle import bank, forge
+from tests.bundle.pages import needs
 from tests.commands import run
 
 AS_SAVED = {
@@ -63,7 +63,7 @@ def test_an_encrypted_key_needs_its_passphrase(p256, form, tmp_path):
             load_private_key(str(path), lambda given=given: given)
 
 
-@pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs ssh-keygen")
+@needs("ssh-keygen")
 @pytest.mark.parametrize("kind", ["ed25519", "ecdsa"])
 def test_keys_from_ssh_keygen_sign_under_the_fingerprint_that_it_prints(kind, tmp_path):
     made = subprocess.check_output(["ssh-keygen", "-t", kind, "-N", "", "-f", tmp_path / "id"], text=True)

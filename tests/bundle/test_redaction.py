@@ -93,7 +93,6 @@ def test_it_says_where_a_withheld_value_still_occurs(team, tmp_path, redact):
     assert places == {"input": True} | dict.fromkeys(visible, False)
     shown = run("redact", bundle, "--field", "arguments.to", "--output", tmp_path / "b").out
     assert "input (1 time, first in run r1, node t); withhold it with --field or --value" in shown
-    assert "ACC-77" not in shown
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 
 from tests.bundle import bank, forge
 from tests.bundle.forge import outcome, verify
+from tests.bundle.pages import needs, shell_block
 from tests.commands import run
 
 P256_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
@@ -127,7 +128,7 @@ def test_a_bad_trust_file_is_refused_with_its_line(fields, cause, whole, team, t
     assert (done.code, "trust.yaml:3" in done.err, cause in done.err) == (2, True, True), done.err
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+@needs("openssl")
 def test_openssl_signs_as_an_external_command(team, p256, tmp_path):
     raw = f"openssl pkeyutl -sign -rawin -inkey '{team.key}' -in {{}}"
     once = bank.export(tmp_path, team.pub, "--signer", raw)
@@ -141,9 +142,9 @@ def test_openssl_signs_as_an_external_command(team, p256, tmp_path):
 def test_a_key_that_never_leaves_a_token_signs(tmp_path, monkeypatch):
     (tmp_path / "softhsm.conf").write_text(f"directories.tokendir = {tmp_path}\n")
     monkeypatch.setenv("SOFTHSM2_CONF", str(tmp_path / "softhsm.conf"))
-    tool = f"pkcs11-tool --module {SOFTHSM} --token-label t --pin 1234 --id 01"
+    tool = f"pkcs11-tool --module {SOFTHSM} --token-label evidence --pin 1234 --id 01"
     for command in (
-        "softhsm2-util --init-token --free --label t --pin 1234 --so-pin 5678",
+        "softhsm2-util --init-token --free --label evidence --pin 1234 --so-pin 5678",
         f"{tool} --keypairgen --key-type EC:prime256v1",
         f"{tool} --read-object --type pubkey --output-file token.der",
     ):
@@ -155,7 +156,10 @@ def test_a_key_that_never_leaves_a_token_signs(tmp_path, monkeypatch):
     public.write_bytes(
         key.public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
     )
-    signer = f"""sh -c 'openssl dgst -sha256 -binary "$0" | {tool} --sign --mechanism ECDSA'"""
+    (script := tmp_path / "token-sign.sh").write_text(shell_block("evidence.md", "pkcs11-tool"))
+    monkeypatch.setenv("PKCS11_MODULE", str(SOFTHSM))
+    monkeypatch.setenv("PKCS11_PIN", "1234")
+    signer = f"sh '{script}'"
     assert verify(bank.export(tmp_path, public, "--signer", signer), public).code == 0
 
 

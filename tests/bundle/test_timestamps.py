@@ -9,10 +9,11 @@ import pytest
 from tests.bundle import bank, forge
 from tests.bundle.authority import Authority, serving
 from tests.bundle.forge import outcome, verify
+from tests.bundle.pages import needs, run_shell, shell_block
 from tests.commands import FIXTURES, run
 
 pytest.importorskip("rfc3161_client")
-pytestmark = pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+pytestmark = needs("openssl")
 TRACE = FIXTURES / "demo/traces/clean.json"
 
 
@@ -53,6 +54,19 @@ def test_export_and_sign_each_date_their_signature_and_redaction_keeps_both(othe
         signatures = verify(redacted, team.pub, *strict).json["bundles"][0]["signatures"]
     ages = [datetime.now(UTC) - datetime.fromisoformat(one["timestamp"]) for one in signatures]
     assert [age < timedelta(hours=1) for age in ages] == [True, True]
+
+
+@needs("jq", "tar", "zstd")
+def test_the_commands_in_the_docs(authority, team, tmp_path):
+    shutil.copytree(FIXTURES / "demo", tmp_path / "fixtures/demo")
+    for path in (team.key, team.pub, authority.root):
+        shutil.copy(path, tmp_path)
+    blocks = shell_block("evidence.md", "TSA_URL"), shell_block("bundle-format.md", "openssl ts")
+    with serving(authority.reply) as url:
+        done = run_shell("zstd -dc dated.tar.zst | tar -x\n".join(blocks), tmp_path, TSA_URL=url)
+    assert done.returncode == 0, done.stderr
+    assert "from an authority that you trust" in done.stdout
+    assert "Verification: OK" in done.stdout
 
 
 def test_a_token_is_unverified_without_its_root_even_if_it_carries_one(stamped, team, other):
