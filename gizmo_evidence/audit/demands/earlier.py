@@ -1,6 +1,7 @@
 """Whether any of some nodes came before a call: it leads to the call, or ended before that started."""
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from functools import cached_property
 
 from gizmo_evidence.graph.dag import Dag
@@ -16,16 +17,25 @@ class Earlier:
         self._misses = 0
 
     def find(self, call: Node) -> Node | None:
-        if not self.nodes:
-            return None
+        ended = self._ended_before(call)
+        first = next(ended, None)
+        if first and not self._dag.leads_to(call, first):
+            return first
+        # Where clocks run against the edges, a path is found sooner than the next node that they put first.
+        return self._leading_to(call) or next(
+            (one for one in ended if not self._dag.leads_to(call, one)), None
+        )
+
+    def _ended_before(self, call: Node) -> Iterator[Node]:
         for node in self._by_end if call.timestamp is not None else ():
             if (node.end or 0) > (call.timestamp or 0):
-                break
+                return
             # Calls stamped alike may have run side by side, unless the first is known to have taken no time.
             if node.timestamp == call.timestamp and (node.duration is None or node.position >= call.position):
-                break
-            if not self._dag.leads_to(call, node):
-                return node
+                return
+            yield node
+
+    def _leading_to(self, call: Node) -> Node | None:
         for index in reversed(range(bisect_left(self.nodes, call.rank, key=lambda node: node.rank))):
             # A search of the whole run answers for every call, but pays only once asking has cost as much.
             if self._misses > len(self._dag.order):

@@ -7,6 +7,7 @@ from functools import cached_property
 from gizmo_evidence import jsontext
 from gizmo_evidence.audit.demands.base import Judge
 from gizmo_evidence.audit.demands.earlier import Earlier
+from gizmo_evidence.audit.demands.substrings import Substrings
 from gizmo_evidence.audit.results import Ruling
 from gizmo_evidence.graph.content import WithheldError, arguments_of, field, reveal
 from gizmo_evidence.graph.dag import Dag
@@ -14,9 +15,6 @@ from gizmo_evidence.graph.model import TURN, Node
 from gizmo_evidence.graph.words import Fate, fold
 from gizmo_evidence.policy.expressions import ExpressionError
 from gizmo_evidence.policy.model import TrustedArguments
-
-# Searching a text for this many values costs about as much as slicing it once.
-_SEARCHES_PER_SLICING = 50
 
 
 class TrustedArgumentsJudge(Judge[TrustedArguments]):
@@ -50,12 +48,12 @@ class TrustedArgumentsJudge(Judge[TrustedArguments]):
         ]
 
     @cached_property
-    def _values(self) -> set[str]:
+    def _values(self) -> Substrings:
         values: set[str] = set()
         for call in self.selection.nodes:
             with suppress(WithheldError, ExpressionError):
                 values.update(value for _, value in self._values_of(call))
-        return values
+        return Substrings(values)
 
     def _turns(self, trusted: bool) -> list[Node]:
         first_call = next(iter(self.scene.tools))
@@ -89,18 +87,17 @@ class TrustedArgumentsJudge(Judge[TrustedArguments]):
 class _Texts:
     """In which nodes' texts each of some values occurs."""
 
-    def __init__(self, dag: Dag, nodes: list[Node], fields: tuple[str, ...], values: set[str]) -> None:
+    def __init__(self, dag: Dag, nodes: list[Node], fields: tuple[str, ...], values: Substrings) -> None:
         self._dag = dag
         # None stands for a withheld text, which may hold any value.
         self._holders: dict[str | None, Earlier] = defaultdict(lambda: Earlier(dag))
         self._in_turn: set[tuple[str | None, Node | None]] = set()
-        lengths = set(map(len, values))
         for node in nodes:
             found: set[str | None] = set()
             for name in fields:
                 try:
                     for text in jsontext.texts_in(field(node, name)):
-                        found.update(_occurring(values, lengths, text))
+                        found.update(values.within(text))
                 except WithheldError:
                     found.add(None)
             for value in found:
@@ -120,9 +117,3 @@ class _Texts:
         if self._in_turn and (value, turn := self._dag.turn_of(call)) in self._in_turn:
             return turn
         return self._holders[value].find(call)
-
-
-def _occurring(values: set[str], lengths: set[int], text: str) -> set[str]:
-    if len(values) <= _SEARCHES_PER_SLICING * len(lengths):
-        return {value for value in values if value in text}
-    return values.intersection(text[i : i + n] for n in lengths for i in range(len(text) - n + 1))

@@ -50,6 +50,9 @@ def test_a_path_stands_in_for_clocks():
 
 def test_a_call_is_not_after_one_that_it_led_to_whatever_the_clocks_say():
     assert judged(AFTER, lookup(), call(), edges=[("c", "l", "triggered")]) == {"c": "no-prerequisite"}
+    assert judged(AFTER, lookup(), lookup("l2", 1.5), call(), edges=[("c", "l", "triggered")]) == {
+        "c": "pass"
+    }
 
 
 def test_a_path_is_found_behind_many_calls_that_lead_nowhere():
