@@ -1,0 +1,13 @@
+"""Run every benchmark, or those that are named. Exits 1 if one misses a target."""
+
+import subprocess
+import sys
+
+ALL = ("against_opa", "growth", "startup", "demands", "deep_run", "report")
+
+missed = []
+for name in sys.argv[1:] or ALL:
+    print(f"\n== {name}", flush=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode:
+        missed.append(name)
+sys.exit(f"\nMissed a target: {', '.join(missed)}" if missed else 0)

@@ -1,0 +1,38 @@
+"""What ten times the input costs: more runs, one longer run, and more spans."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import spans
+from benchmarks.measuring import GIZMO, POLICY, Cost, run, within, workload
+
+
+def _audit(path: Path) -> Cost:
+    # One process, so that starting a pool is not counted as growth.
+    cost, _ = run(GIZMO, "audit", "check", path, "--policy", POLICY, "--jobs", 1, expect=1)
+    print(f"  {path.name:<24}{cost.cpu:>7.1f} s of CPU{cost.mib:>7.0f} MiB", flush=True)
+    return cost
+
+
+def main() -> bool:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        few, many = (_audit(workload(n, 20, folder / f"{n}-in-20s.jsonl")) for n in (100_000, 1_000_000))
+        short, long = (_audit(workload(n, n, folder / f"{n}-in-one.jsonl")) for n in (10_000, 100_000))
+        for number in (100_000, 1_000_000):
+            spans.write(number, folder / f"{number}-spans")
+        some, most = (_audit(folder / f"{number}-spans") for number in (100_000, 1_000_000))
+    return all(
+        [
+            within("ten times the runs, CPU", many.cpu / few.cpu, 15),
+            within("ten times the runs, MiB", many.mib, 100),
+            within("ten times one run, CPU", long.cpu / short.cpu, 15),
+            within("ten times the spans, CPU", most.cpu / some.cpu, 15),
+            within("a million spans, MiB", most.mib, 300),
+        ]
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(not main())
