@@ -1,6 +1,6 @@
 """The workers of one command, with its progress bar."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from gizmo_evidence.cli import console
@@ -13,6 +13,14 @@ def working(jobs: int | None, *, scheduler: str | None = None, quiet: bool = Fal
     collect_garbage_rarely()
     with (
         nullcontext(lambda runs: None) if quiet else console.progress() as advance,
-        Workers(jobs or every_core(), advance) as workers,
+        Workers(jobs or every_core(), advance)
+        if scheduler is None
+        else _cluster(scheduler, advance) as workers,
     ):
         yield workers
+
+
+def _cluster(scheduler: str, advance: Callable[[int], None]) -> Workers:
+    from gizmo_evidence.pipeline.cluster import Cluster
+
+    return Cluster(scheduler, advance)

@@ -2,7 +2,9 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import ModuleType
 from typing import IO
 
@@ -10,7 +12,17 @@ from gizmo_evidence.errors import UsageError
 from gizmo_evidence.storage import local
 from gizmo_evidence.storage.local import Entry
 
-__all__ = ["Entry", "check_output", "entries", "is_remote", "open_file", "publish", "scratch_file"]
+__all__ = [
+    "Entry",
+    "check_output",
+    "entries",
+    "is_remote",
+    "open_directly",
+    "open_file",
+    "opening_with",
+    "publish",
+    "scratch_file",
+]
 
 
 def is_remote(location: str) -> bool:
@@ -30,10 +42,27 @@ def entries(location: str) -> Iterator[Entry]:
     yield from _store(location).entries(location)
 
 
-def open_file(location: str) -> IO[bytes]:
-    """Raises OSError for a file that cannot be read, and UsageError for a store that cannot."""
+def open_directly(location: str) -> IO[bytes]:
     file: IO[bytes] = _store(location).open_file(location)
     return file
+
+
+_opener: ContextVar[Callable[[str], IO[bytes]]] = ContextVar("opener", default=open_directly)
+
+
+def open_file(location: str) -> IO[bytes]:
+    """Raises OSError for a file that cannot be read, and UsageError for a store that cannot."""
+    return _opener.get()(location)
+
+
+@contextmanager
+def opening_with(opener: Callable[[str], IO[bytes]]) -> Iterator[None]:
+    """For this thread alone: a cluster's worker may serve several commands at once."""
+    token = _opener.set(opener)
+    try:
+        yield
+    finally:
+        _opener.reset(token)
 
 
 def check_output(location: str, force: bool) -> None:
