@@ -49,9 +49,15 @@ def text_lines(counts: Counter[Fit], best: OrderedLog[Explanation], everything: 
     total, whole = counts.total(), counts[Fit.WHOLE]
     closest = whole or total
     explained = total if everything else closest if closest <= _EXPLAINED_TOGETHER else 1
-    if total > 1:
-        partly = f", {total - whole:,} of them less closely" if 0 < whole < total else ""
-        yield f"{total:,} nodes match{partly}. The closest come first, and among those the worst:"
+    if total > 1 or not whole:
+        partial_ones = (
+            f"; {counted(total - whole, 'partial match', 'partial matches')} last" if total > whole else ""
+        )
+        yield (
+            f"{total:,} matches, the worst first{partial_ones}:"
+            if whole
+            else f"No exact match, but {counted(total, 'partial one')}:"
+        )
         yield from list_lines(islice(best, _LISTED), console.paint)
         if total > _LISTED:
             yield f"  and {total - _LISTED:,} more"
@@ -59,7 +65,7 @@ def text_lines(counts: Counter[Fit], best: OrderedLog[Explanation], everything: 
             first = "the first is" if explained == 1 else f"the first {explained} are"
             yield f"Below, {first} explained; --all explains every one."
     for one in islice(best, explained):
-        yield from [""] * (total > 1)
+        yield from [""] if total > 1 or not whole else []
         yield from explanation_lines(one, console.paint)
 
 

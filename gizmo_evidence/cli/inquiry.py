@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TypeVar
 
 from gizmo_evidence.audit.findings import cut
+from gizmo_evidence.bundle.verify import VerifiedBundle
 from gizmo_evidence.cli import console, reading
 from gizmo_evidence.cli.working import working
 from gizmo_evidence.errors import UsageError
@@ -102,19 +103,22 @@ def inquiry(
         only_bundles = bundled and len(bundled) == len(inputs.sources)
         usual = parse_policy(DEFAULT_POLICY, None) if only_bundles else load_policy(policy)
         for number, bundle in inputs.bundles.items():
-            terms = f"its own policy, as of {bundled[number].today}" if number in bundled else policy
-            console.remark(f"note: {bundle.location} is verified, signed by {', '.join(bundle.signers)}")
-            console.remark(f"note: it is judged by {terms}")
-            if bundle.withheld:
-                console.remark(
-                    f"note: {counted(bundle.withheld, 'field')} withheld; a rule that needs one is inconclusive"
-                )
-            if bundle.unreadable:
-                console.remark(
-                    f"note: {counted(bundle.unreadable, 'record')} could not be read when it was exported"
-                )
+            terms = f"its own policy, as of {bundled[number].today}" if number in bundled else str(policy)
+            for line in _bundle_remarks(bundle, terms):
+                console.remark(f"note: {line}")
         walk = Walk(inputs, usual, workers, parse_period(since, until), known_format(forced_format))
         yield Inquiry(walk, Scope(Terms(usual, reading.today()), bundled, run), skip_unreadable)
+
+
+def _bundle_remarks(bundle: VerifiedBundle, terms: str) -> Iterator[str]:
+    yield f"{bundle.location} is verified, signed by {', '.join(bundle.signers)}; it is judged by {terms}"
+    if bundle.withheld:
+        yield (
+            f"{counted(bundle.withheld, 'field')} withheld, so a rule that needs one is inconclusive here; "
+            f"the signer's verdict was {bundle.verdict}"
+        )
+    if bundle.unreadable:
+        yield f"{counted(bundle.unreadable, 'record')} could not be read when it was exported"
 
 
 def unknown(noun: str, wanted: str, known: Iterable[str]) -> UsageError:

@@ -120,8 +120,10 @@ def explain(
         )
     try:
         moment = None if at is None else Moment.parse(at)
-    except ValueError as error:
-        raise UsageError(f"--at: {error}") from None
+    except ValueError:
+        raise UsageError(
+            f"--at: {at!r} is no time; write 2026-01-31T09:30:05Z, 2026-01-31 or 21:30"
+        ) from None
     query = Query(node, call_id, fold(tool), tuple(map(Value, values or ())), moment, fold(fingerprint), text)
     with inquiry(inputs, policy, run, keys, forced_format, since, until, skip_unreadable, jobs) as asked:
         counts, best = search(asked, query, everything or output_format is Format.JSON)

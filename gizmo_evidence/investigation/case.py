@@ -129,13 +129,23 @@ class Case:
         """A turn's model calls, tool calls and decisions, in order."""
         return self._steps.get(turn, [])
 
+    def calls_in(self, turn: Node | None) -> list[Node]:
+        return self._calls.get(turn, [])
+
     @cached_property
     def _steps(self) -> dict[Node | None, list[Node]]:
-        steps = defaultdict(list)
+        return self._by_turn(MODEL_CALL, TOOL_CALL, *DECISION_TYPES)
+
+    @cached_property
+    def _calls(self) -> dict[Node | None, list[Node]]:
+        return self._by_turn(TOOL_CALL)
+
+    def _by_turn(self, *types: str) -> dict[Node | None, list[Node]]:
+        nodes = defaultdict(list)
         for node in self.dag.order:
-            if node.type in (MODEL_CALL, TOOL_CALL, *DECISION_TYPES):
-                steps[self.dag.turn_of(node)].append(node)
-        return steps
+            if node.type in types:
+                nodes[self.dag.turn_of(node)].append(node)
+        return nodes
 
     @cached_property
     def askers(self) -> dict[Node, Node]:

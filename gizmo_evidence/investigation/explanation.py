@@ -2,8 +2,9 @@
 
 from bisect import bisect_left
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
+from operator import attrgetter
 
 from gizmo_evidence import jsontext
 from gizmo_evidence.audit.decisions import changed_arguments
@@ -12,6 +13,7 @@ from gizmo_evidence.audit.results import Result
 from gizmo_evidence.graph.content import WithheldError, shown
 from gizmo_evidence.graph.model import DECISION_TYPES, MODEL_CALL, TOOL_CALL, TURN, Node
 from gizmo_evidence.investigation.case import NO_RULE, PASS, Case
+from gizmo_evidence.investigation.grounds import grounds_of
 from gizmo_evidence.investigation.search import OUTPUTS, passage
 from gizmo_evidence.investigation.steps import Bond, Mark, bonds_to, title_of
 from gizmo_evidence.jsontext import Object
@@ -54,10 +56,14 @@ class Evidence:
 class Judgement:
     rule: str
     verdict: str
-    demand: str | None  # the rule in words
-    finding: Mark | None
-    fix: str | None
-    evidence: list[Evidence]
+    message: str
+    description: str | None
+    # A pass has none of the rest.
+    reason: str | None = None
+    fingerprint: str | None = None
+    waiver: str | None = None
+    fix: str | None = None
+    evidence: list[Evidence] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,16 +88,15 @@ class Explanation:
 
 def explain(case: Case, node: Node, text: str | None = None) -> Explanation:
     turn, origin = case.dag.turn_of(node), case.origin_of(node)
-    steps = case.steps_in(turn)
-    place = bisect_left(steps, node.rank, key=lambda step: step.rank)
+    steps, calls = case.steps_in(turn), case.calls_in(turn)
+    place, calls_before = (bisect_left(nodes, node.rank, key=attrgetter("rank")) for nodes in (steps, calls))
     before = steps[max(place - _LOOK_BACK, 0) : place]
     linked = None if node.type in (MODEL_CALL, TURN) else case.askers.get(node)
     model = linked or (_latest_model(before) if node.type == TOOL_CALL else None)
     own = {tie.decision.node for tie in case.ties_to(node)}
-    earlier = [step for step in before if step.type == TOOL_CALL][-_NEIGHBOURS:]
+    earlier = calls[max(calls_before - _NEIGHBOURS, 0) : calls_before]
     after = (steps[i] for i in range(place, len(steps)) if steps[i] is not node and steps[i] not in own)
     followed = list(islice(after, _NEIGHBOURS))
-    skipped_before = bisect_left(steps, earlier[0].rank, key=lambda step: step.rank) if earlier else place
     return Explanation(
         run=case.run.id,
         source=origin.source,
@@ -101,7 +106,7 @@ def explain(case: Case, node: Node, text: str | None = None) -> Explanation:
         passage=_passage(node, [text], (*OUTPUTS, "input")) if text else None,
         turn=_step(turn, case) if turn else None,
         earlier=[_step(step, case) for step in earlier],
-        more_earlier=sum(step.type == TOOL_CALL for step in steps[:skipped_before]),
+        more_earlier=calls_before - len(earlier),
         model_call=_step(model, case) if model else None,
         model_call_linked=linked is not None,
         decisions=_decisions(node, case) if case.ties else None,
@@ -158,24 +163,32 @@ def _judgements(node: Node, case: Case) -> list[Judgement]:
     own = case.results_of(node)
     results = [*own, *(problem for problem in case.problems if problem not in own)]
     return [
-        *(_judgement(result, rules.get(result.rule), case) for result in results),
-        *(Judgement(name, PASS, _demand(rules[name]), None, None, []) for name in case.passes_of(node)),
+        *(_finding(result, rules.get(result.rule), case) for result in results),
+        *(_pass(rules[name], node, case) for name in case.passes_of(node)),
     ]
 
 
-def _judgement(result: Result, rule: Rule | None, case: Case) -> Judgement:
+def _pass(rule: Rule, node: Node, case: Case) -> Judgement:
+    return Judgement(rule.id, PASS, grounds_of(rule.demand, node, case), rule.description or None)
+
+
+def _finding(result: Result, rule: Rule | None, case: Case) -> Judgement:
     mark = Mark.of(result, case)
     suspects = _suspect_values(result.node, rule, case) if result.node and rule else []
-    evidence = [
-        Evidence(_step(related, case), _passage(related, suspects, (*OUTPUTS, "input", "system")))
-        for related in result.ruling.related
-    ]
-    fix = REASONS[mark.reason].fix
-    return Judgement(mark.rule, mark.verdict, _demand(rule) if rule else None, mark, fix, evidence)
-
-
-def _demand(rule: Rule) -> str:
-    return " ".join(rule.description.split())
+    return Judgement(
+        rule=mark.rule,
+        verdict=mark.verdict,
+        message=mark.message,
+        description=(rule and rule.description) or None,
+        reason=mark.reason,
+        fingerprint=mark.fingerprint,
+        waiver=mark.waiver,
+        fix=REASONS[mark.reason].fix,
+        evidence=[
+            Evidence(_step(related, case), _passage(related, suspects, (*OUTPUTS, "input", "system")))
+            for related in result.ruling.related
+        ],
+    )
 
 
 def _suspect_values(call: Node, rule: Rule, case: Case) -> list[str]:

@@ -42,7 +42,7 @@ class Group:
     median_ms: float | None = None
     p95_ms: float | None = None
     max_ms: float | None = None
-    tokens: int = 0
+    tokens: int | None = None
     without_tokens: int = 0
 
 
@@ -144,6 +144,11 @@ class Figures:
         groups = [group for key, (_, group) in self._groups.items() if key[0] == kind]
         return sorted(groups, key=lambda group: (-(group.total_ms or 0), -group.count, group.name or ""))
 
+    @property
+    def tokens(self) -> int | None:
+        known = [group.tokens for group in self.groups(MODEL_CALL) if group.tokens is not None]
+        return sum(known) if known else None
+
     def _add(self, part: Measures) -> None:
         totals = self.totals
         totals.runs += part.runs
@@ -158,8 +163,10 @@ class Figures:
             group = self._groups[key][1]
             group.count += 1
             group.without_duration += duration is None
-            group.tokens += tokens or 0
-            group.without_tokens += tokens is None
+            if tokens is None:
+                group.without_tokens += 1
+            else:
+                group.tokens = (group.tokens or 0) + tokens
 
     def _summarise(self, durations: OrderedLog[float]) -> None:
         entries = iter(durations)

@@ -9,10 +9,10 @@ from gizmo_evidence.graph.model import DECISION_TYPES, MODEL_CALL, TOOL_CALL, TU
 from gizmo_evidence.graph.words import Fate, fold
 from gizmo_evidence.investigation.case import NO_RULE
 from gizmo_evidence.investigation.explanation import Explanation, Judgement, Step, Tied
-from gizmo_evidence.views.steps import badge, brief, duration, mark_line, moment, table, verdict_word
+from gizmo_evidence.views.steps import badge, brief, duration, moment, result_line, table, verdict_word
 from gizmo_evidence.views.words import Paint, counted, inert
 
-_MARGIN = 12
+_MARGIN = 11
 _WIDTH = 96
 _OWN = 1200  # characters of the node's own content
 _NEAR = 400  # of what bears on it
@@ -32,32 +32,27 @@ _SAID = frozenset(
 
 def explanation_lines(one: Explanation, paint: Paint) -> Iterator[str]:
     node = one.node
-    yield f"{verdict_word(node.verdict, paint)}: {paint(_line(node, _FAR), 'strong')}"
+    verdict = "" if node.verdict == NO_RULE else f"{verdict_word(node.verdict, paint)}: "
+    yield verdict + paint(_line(node, _FAR), "strong")
     yield f"  {paint('-->', 'faint')} {inert(f'{one.source}:{one.line}  run {one.run}, node {node.id}')}"
+    is_call, is_turn = node.type == TOOL_CALL, node.type == TURN
     sections = {
-        "Match": _wrapped(brief(one.passage, _OWN))
-        if one.passage and one.passage not in _whole(node)
-        else (),
+        "Match": _match(one),
         "Input": _input(one, paint),
         "Earlier": _earlier(one, paint),
         "Model": _model(one, paint),
-        "Decisions": _decisions(one, paint) if node.type == TOOL_CALL else (),
-        "Call" if node.type == TOOL_CALL else "This": _itself(node, paint) if node.type != TURN else (),
+        "Decisions": _decisions(one, paint) if is_call else (),
+        "Call" if is_call else "This": () if is_turn else _itself(node, paint),
         "About": _decisions(one, paint) if node.type in DECISION_TYPES else (),
         "Result": _result(one),
-        "Then": _followed(one, paint),
-        "Output": _content(one.turn, "output", _OWN if node.type == TURN else _NEAR)
-        if _has_output(one)
-        else (),
+        "Steps" if is_turn else "Then": _followed(one, paint),
+        "Output": _output(one),
         "Rules": _rules(one, paint),
     }
     for name, lines in sections.items():
         for place, line in enumerate(lines):
-            yield (
-                f"  {paint(name, 'faint')}{' ' * (_MARGIN - 2 - len(name))} {line}"
-                if not place
-                else " " * (_MARGIN + 1) + line
-            )
+            heading = "" if place else name
+            yield f"  {paint(heading, 'faint')}{' ' * (_MARGIN - len(heading))}{line}"
 
 
 def list_lines(matches: Iterable[Explanation], paint: Paint) -> Iterator[str]:
@@ -73,8 +68,9 @@ def list_lines(matches: Iterable[Explanation], paint: Paint) -> Iterator[str]:
     return table(["verdict", "time (UTC)", "to explain it, add", "step"], rows, paint, [])
 
 
-def _whole(step: Step) -> list[str]:
-    return [" ".join(value.split()) for value in step.data.values() if isinstance(value, str)]
+def _match(one: Explanation) -> list[str]:
+    """Only where it lies too far into the content to be sure of being shown with that."""
+    return _wrapped(brief(one.passage, _OWN)) if one.passage and one.passage.startswith("...") else []
 
 
 def _wrapped(text: str, indent: str = "") -> list[str]:
@@ -122,9 +118,9 @@ def _earlier(one: Explanation, paint: Paint) -> Iterator[str]:
 
 def _model(one: Explanation, paint: Paint) -> Iterator[str]:
     if model := one.model_call:
-        asked = "asked for it" if one.node.type == TOOL_CALL else "led to it"
-        how = asked if one.model_call_linked else "came last before it; no edge joins the two"
-        yield _headed(model, f"{inert(model.label)} {how}", paint)
+        asked = "which asked for it" if one.node.type == TOOL_CALL else "which led to it"
+        how = asked if one.model_call_linked else "the last before it; no edge joins the two"
+        yield _headed(model, f"{inert(model.label)}, {how}", paint)
         yield from _content(model, "output", _NEAR, "saying ")
     elif one.node.type == TOOL_CALL:
         yield "no model call that asked for it was recorded"
@@ -147,8 +143,8 @@ def _decisions(one: Explanation, paint: Paint) -> Iterator[str]:
     if rest := one.decisions[:-_DECISIONS]:
         yield f"and {len(rest):,} before those, which --format json lists"
     for tied in one.other_decisions:
-        whose = "is about another call" if tied.call else "is tied to no call"
-        yield _headed(tied.decision, f"{inert(tied.decision.label)} {whose}", paint, timed=False)
+        whose = "but about another call" if tied.call else "but tied to no call"
+        yield _headed(tied.decision, f"{inert(tied.decision.label)}, {whose}", paint, timed=False)
         if tied.call and tied.tie:
             yield f"  by {tied.tie.tied_by}: {_headed(tied.call, _line(tied.call, _FAR), paint, timed=False)}"
 
@@ -176,8 +172,9 @@ def _itself(node: Step, paint: Paint) -> Iterator[str]:
 def _result(one: Explanation) -> Iterator[str]:
     node = one.node
     if one.outcome:
-        status = f" (status {brief(node.data['status'], _FAR)})" if node.data.get("status") else ""
-        yield _FATES[Fate(one.outcome)] + status
+        status = node.data.get("status")
+        is_plain = not status or fold(status) in ("ok", one.outcome)
+        yield _FATES[Fate(one.outcome)] + ("" if is_plain else f", with the status {brief(status, _FAR)}")
     yield from _content(node, "result", _OWN)
     yield from _content(node, "error", _OWN, "error: ")
     yield from _content(node, "output", _OWN) if node.type != TURN else ()
@@ -192,11 +189,12 @@ def _followed(one: Explanation, paint: Paint) -> Iterator[str]:
         yield f"and {counted(one.more_followed, 'more step')} in this turn"
 
 
-def _has_output(one: Explanation) -> bool:
-    """Whether the turn's output has not been given already, as the node's own."""
-    return one.node.type == TURN or bool(
-        one.turn and one.turn.data.get("output") != one.node.data.get("output")
-    )
+def _output(one: Explanation) -> list[str]:
+    """The turn's, unless it has been given already as the node's own."""
+    if one.node.type == TURN:
+        return _content(one.node, "output", _OWN)
+    is_own = one.turn and one.turn.data.get("output") == one.node.data.get("output")
+    return [] if is_own else _content(one.turn, "output", _NEAR)
 
 
 def _rules(one: Explanation, paint: Paint) -> Iterator[str]:
@@ -212,16 +210,13 @@ def _rules(one: Explanation, paint: Paint) -> Iterator[str]:
 
 
 def _judgement(judgement: Judgement, paint: Paint) -> Iterator[str]:
-    mark = judgement.finding
-    if mark is None:
-        yield f"{verdict_word(judgement.verdict, paint)} {inert(judgement.rule)}"
-    else:
-        yield mark_line(mark, paint)
-    if judgement.demand:
-        yield from _wrapped(f"rule: {inert(judgement.demand)}", "  ")
+    yield result_line(judgement, paint)
+    if judgement.description:
+        yield from _wrapped(f"rule: {inert(' '.join(judgement.description.split()))}", "  ")
     for evidence in judgement.evidence[:_DECISIONS]:
         yield f"  see: {_headed(evidence.step, _line(evidence.step, _FAR), paint, timed=False)}"
         yield from _wrapped(brief(evidence.passage, _OWN), "       ") if evidence.passage else ()
-    if mark:
-        yield from _wrapped(f"waived: {inert(mark.waiver)}" if mark.waiver else f"fix: {judgement.fix}", "  ")
-        yield f"  {paint(f'fingerprint: {mark.fingerprint}', 'faint')}"
+    if judgement.fingerprint:
+        advice = f"waived: {inert(judgement.waiver)}" if judgement.waiver else f"fix: {judgement.fix}"
+        yield from _wrapped(advice, "  ")
+        yield f"  {paint(f'fingerprint: {judgement.fingerprint}', 'faint')}"

@@ -18,7 +18,7 @@ _NAME_LENGTH = 60
 
 
 def figures_to_json(figures: Figures) -> Object:
-    totals, models = figures.totals, figures.groups(MODEL_CALL)
+    totals = figures.totals
     [approvals] = figures.groups(APPROVAL) or [Group(None)]
     waits = _times(approvals) | {"inferred": totals.inferred_waits}
     del waits["name"]
@@ -28,9 +28,9 @@ def figures_to_json(figures: Figures) -> Object:
         "without_duration": dict(sorted(totals.without_duration.items())),
         "slowest": list(map(to_json, totals.slowest)),
         "tools": list(map(_times, figures.groups(TOOL_CALL))),
-        "models": list(map(to_json, models)),
+        "models": list(map(to_json, figures.groups(MODEL_CALL))),
         "checks": list(map(_times, figures.groups(POLICY_CHECK))),
-        "tokens": sum(group.tokens for group in models),
+        "tokens": figures.tokens,
         "approval_wait": waits | {"total_ms": None if approvals.total_ms is None else totals.waited_ms},
         "slowest_runs": [{"run": path.run, "total_ms": path.total_ms} for path in totals.paths],
         "critical_path": to_json(totals.paths[0]) if totals.paths else None,
@@ -49,7 +49,7 @@ def figures_lines(figures: Figures, paint: Paint) -> Iterator[str]:
         yield f"Without a duration, so counted but in no time below: {kinds}"
     sections = [
         ("Slowest nodes", _slowest(figures, paint)),
-        *((f"By {name}", _groups(figures.groups(kind), kind, paint)) for kind, name in _HEADINGS.items()),
+        *((f"By {name}", _groups(figures, kind, paint)) for kind, name in _HEADINGS.items()),
         ("Waiting for approval", _waits(figures)),
         ("Slowest runs", _runs(totals.paths[:_RUNS] if totals.runs > 1 else [])),
         *(
@@ -75,9 +75,10 @@ def _slowest(figures: Figures, paint: Paint) -> Iterator[str]:
     yield from table(["took", "step", "node", "run"], rows, paint, [0]) if rows else ()
 
 
-def _groups(groups: list[Group], kind: str, paint: Paint) -> Iterator[str]:
+def _groups(figures: Figures, kind: str, paint: Paint) -> Iterator[str]:
+    groups = figures.groups(kind)
     timed = any(group.total_ms is not None for group in groups)
-    tokens = kind == MODEL_CALL and any(group.without_tokens < group.count for group in groups)
+    tokens = kind == MODEL_CALL and figures.tokens is not None
     rows = [
         [
             _name(group.name),
@@ -87,7 +88,7 @@ def _groups(groups: list[Group], kind: str, paint: Paint) -> Iterator[str]:
                 for millis in (group.total_ms, group.median_ms, group.p95_ms, group.max_ms)
             ),
             f"{group.without_duration:,}" if group.without_duration else "",
-            "" if not tokens else f"{group.tokens:,}" if group.without_tokens < group.count else "-",
+            "" if not tokens else "-" if group.tokens is None else f"{group.tokens:,}",
             f"{group.without_tokens:,}" if tokens and group.without_tokens else "",
         ]
         for group in groups
@@ -95,7 +96,7 @@ def _groups(groups: list[Group], kind: str, paint: Paint) -> Iterator[str]:
     head = [_HEADINGS[kind], "count", "total", "median", "p95", "max", "no duration", "tokens", "no tokens"]
     yield from table(head, rows, paint, range(1, len(head))) if rows else ()
     if tokens and len(groups) > 1:
-        yield f"  {counted(sum(group.tokens for group in groups), 'token')} in all"
+        yield f"  {counted(figures.tokens or 0, 'token')} in all"
 
 
 def _waits(figures: Figures) -> Iterator[str]:

@@ -9,6 +9,7 @@ from gizmo_evidence.audit.findings import cut
 from gizmo_evidence.graph.clock import to_iso
 from gizmo_evidence.graph.content import WITHHELD_TEXT
 from gizmo_evidence.investigation.case import NO_RULE, PASS, WARNING
+from gizmo_evidence.investigation.explanation import Judgement
 from gizmo_evidence.investigation.steps import Bond, Mark
 from gizmo_evidence.jsontext import Object
 from gizmo_evidence.views.words import Paint, inert
@@ -62,9 +63,11 @@ def badge(verdict: str) -> str:
     return "" if verdict == NO_RULE else verdict if verdict == PASS else verdict.upper()
 
 
-def mark_line(mark: Mark, paint: Paint) -> str:
-    heading = verdict_word(mark.verdict, paint, f"{mark.verdict}[{mark.reason}]")
-    return f"{heading} {inert(mark.rule)}: {inert(mark.message)}"
+def result_line(result: Mark | Judgement, paint: Paint) -> str:
+    heading = verdict_word(
+        result.verdict, paint, result.verdict + (f"[{result.reason}]" if result.reason else "")
+    )
+    return f"{heading} {inert(result.rule)}: {inert(result.message)}"
 
 
 def flaw_of(bond: Bond) -> str | None:

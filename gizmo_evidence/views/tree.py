@@ -14,8 +14,8 @@ from gizmo_evidence.views.steps import (
     brief,
     duration,
     flaw_of,
-    mark_line,
     moment,
+    result_line,
     to_json,
     verdict_word,
 )
@@ -71,7 +71,7 @@ def _heading(outline: Outline, paint: Paint) -> Iterator[str]:
         else f"  {moment(outline.timestamp)} UTC, {duration(outline.duration_ms)}"
     )
     yield f"  {paint('-->', 'faint')} {inert(outline.source)}:{outline.line}{when}"
-    yield from (f"  {mark_line(mark, paint)}" for mark in outline.findings)
+    yield from (f"  {result_line(mark, paint)}" for mark in outline.findings)
 
 
 def caption(row: Row) -> str:
@@ -134,4 +134,4 @@ def _notes(row: Row, bonds: list[Bond], paint: Paint) -> Iterator[str]:
         yield paint(f"and {counted(len(rest), 'more call')}", "faint")
     if row.loose:
         yield paint("tied to no call", "faint")
-    yield from (mark_line(mark, paint) for mark in row.findings)
+    yield from (result_line(mark, paint) for mark in row.findings)
