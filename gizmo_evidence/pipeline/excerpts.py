@@ -27,8 +27,8 @@ class Part(NamedTuple):
     """What a step has to do with the finding."""
 
     step: Step
-    # subject; a decision about it that is standing, late or replaced; cited by the ruling;
-    # a decision that is about a call elsewhere, or loose; or other.
+    # subject; a decision about it that is standing, late or replaced; cited by the ruling, or the
+    # source of its value; a decision that is about a call elsewhere, or loose; or other.
     role: str
     link: Link | None  # how a decision was tied to the subject
     skipped: int  # steps of the run between this part and the last
@@ -71,7 +71,11 @@ class Excerpts:
         subject, cited = result.node, result.ruling.related[:_MOST_CITED]
         roles, ties = self._decisions(subject)
         nodes = self._choose(subject, [*cited, *ties])
-        roles = dict.fromkeys(cited, "cited") | roles | ({subject: "subject"} if subject else {})
+        roles = (
+            dict.fromkeys(cited, "source" if result.ruling.reason == "untrusted-argument" else "cited")
+            | roles
+            | ({subject: "subject"} if subject else {})
+        )
         parts, passed = [], 0
         for node in nodes:
             if node not in self._steps:

@@ -6,7 +6,7 @@ from gizmo_evidence import jsontext
 from gizmo_evidence.audit.findings import cut
 from gizmo_evidence.graph.content import Sealed
 from gizmo_evidence.graph.model import APPROVAL, POLICY_CHECK, TOOL_CALL, Node
-from gizmo_evidence.graph.words import Stance, stance_of
+from gizmo_evidence.graph.words import FAILED_STATUSES, Fate, Stance, fold, stance_of, stated_fate
 
 _MOST_FIELDS = 16
 _LONGEST_VALUE = 1000
@@ -22,7 +22,7 @@ class Step(NamedTuple):
     id: str
     type: str
     name: str  # of the tool, check or model
-    answer: str  # a check's verdict, an approval's answer or a call's status
+    answer: str  # a check's verdict, an approval's answer or what stopped a call
     start: float | None
     end: float | None
     duration: float | None
@@ -33,8 +33,7 @@ class Step(NamedTuple):
 
 def step_of(node: Node, show_values: bool) -> Step:
     named_by, answered_by = _NAMED_BY.get(node.type, "model"), _ANSWERED_BY.get(node.type, "status")
-    answer = _ANSWERS.get(stance_of(node)) if node.type == APPROVAL else node.text(answered_by)
-    name = node.text(named_by)
+    name, answer = node.text(named_by), _answer(node, answered_by)
     said = {name and named_by, answer and answered_by, node.duration is not None and "durationMs"}
     rest = {key: value for key, value in node.data.items() if key not in said}
     return Step(
@@ -49,6 +48,15 @@ def step_of(node: Node, show_values: bool) -> Step:
         values_of(rest) if show_values else (),
         sum(isinstance(value, Sealed) for _, value in _flat(rest)),
     )
+
+
+def _answer(node: Node, answered_by: str) -> str | None:
+    if node.type == APPROVAL:
+        return _ANSWERS.get(stance_of(node))
+    text = node.text(answered_by)
+    went_well = stated_fate(node) is Fate.RAN and fold(text) not in FAILED_STATUSES
+    # Beside a call that broke a rule, the status "ok" would read as a pass.
+    return None if answered_by == "status" and went_well else text
 
 
 def values_of(data: dict[str, Any], prefix: str = "") -> Fields:

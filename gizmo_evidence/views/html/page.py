@@ -27,7 +27,7 @@ from gizmo_evidence.views.words import counted, inert
 
 # A page within both of these can be sent by mail, and opens in a second or two.
 MOST_FINDINGS = 1000
-MOST_FINDING_BYTES = 12_000_000
+MOST_FINDING_BYTES = 8_000_000
 _UNSOUND = {"cycle": "a loop", "duplicate-id": "a repeated step id"}
 
 
