@@ -2,15 +2,16 @@
 
 import gc
 import os
-import signal
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
-from typing import Any, Protocol, Self, TypeVar
+from concurrent.futures import BrokenExecutor, Future
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from gizmo_evidence import limits
 from gizmo_evidence.errors import UsageError
+
+if TYPE_CHECKING:
+    from gizmo_evidence.pool import Pool
 
 # Less input than this is done sooner than a pool starts.
 _POOL_FROM_BYTES = 8 * limits.MIB
@@ -35,18 +36,6 @@ def collect_garbage_rarely() -> None:
     gc.set_threshold(50_000, 20, 100)
 
 
-def _start_worker() -> None:
-    import multiprocessing
-
-    def leave_with_parent() -> None:
-        multiprocessing.parent_process().join()  # type: ignore[union-attr]
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the coordinator stops us
-    threading.Thread(target=leave_with_parent, daemon=True).start()
-    collect_garbage_rarely()
-
-
 class Workers:
     """Works in this process until the input proves large enough for a pool of `jobs`."""
 
@@ -57,29 +46,24 @@ class Workers:
         self.advance = advance  # told of each further number of runs that is done
         self._jobs = jobs
         self._weight = 0
-        self._pool: Executor | None = None
+        self._pool: Pool | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
         if self._pool:
-            self._pool.shutdown(wait=error_type is None, cancel_futures=True)
             if error_type is not None:
-                import multiprocessing
-
-                for worker in multiprocessing.active_children():
-                    worker.terminate()
+                self._pool.kill()
+            self._pool.shutdown()
 
     def expect(self, weight: int) -> None:
         """Count input towards starting the pool."""
         self._weight += weight
         if self._pool is None and self._jobs > 1 and self._weight > _POOL_FROM_BYTES:
-            import multiprocessing
-            from concurrent.futures import ProcessPoolExecutor
+            from gizmo_evidence.pool import Pool
 
-            # Spawned, not forked: a worker must never hold a copy of the signing key.
-            self._pool = ProcessPoolExecutor(self._jobs, multiprocessing.get_context("spawn"), _start_worker)
+            self._pool = Pool(self._jobs, collect_garbage_rarely)
 
     def map(self, function: Callable[[S], T], shards: Iterable[S]) -> Iterator[tuple[S, T]]:
         """Each shard with its result. Only a few are under way at once."""
@@ -103,10 +87,10 @@ class Workers:
 
     def _submit(self, function: Callable[[S], T], shard: S) -> Any:
         if self._pool:
-            return self._pool.submit(function, shard)
+            return self._pool.start(function, shard)
         done: Future[T] = Future()
         done.set_result(function(shard))
         return done
 
     def _result(self, future: Any) -> Any:
-        return future.result()
+        return self._pool.result(future) if self._pool else future.result()

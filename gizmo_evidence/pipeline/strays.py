@@ -19,7 +19,7 @@ _POLICY_KEYS = {"version", "description", "tools", "clock_skew", "evidence", "ru
 _OUR_REPORT = re.compile(
     r"""\s*\{\s*("version":\s*1,\s*("verdict":\s*"\w+",\s*"summary"|"verified":)|"\$schema":\s*"[^"]*sarif)"""
 )
-_JSON_SOMEWHERE = re.compile(r"""\A\s*\[\s*[\[{\]]|^\s*\{|\{\s*"\w+"\s*:""", re.MULTILINE)
+_JSON_SOMEWHERE = re.compile(r"""\A\s*\[\s*[\[{\]]|^[ \t]*\{|\{\s*"\w+"\s*:""", re.MULTILINE)
 
 
 def _endings(location: str) -> list[str]:

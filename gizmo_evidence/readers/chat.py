@@ -131,16 +131,19 @@ class _Unanswered:
 
     def __init__(self) -> None:
         self._batch = 0
-        self._latest: deque[Object] = deque()
+        # The latest answer's calls, by what a result that fits them has: a name or none, and an id or not.
+        self._latest: defaultdict[tuple[str | None, bool], deque[Object]] = defaultdict(deque)
         self._by_id: defaultdict[str, list[deque[Object]]] = defaultdict(list)
         self._batch_of_id: dict[str, int] = {}
 
     def start_batch(self) -> None:
         self._batch += 1
-        self._latest = deque()
+        self._latest.clear()
 
     def add(self, call: Object) -> None:
-        self._latest.append(call)
+        for name in (None, fold(call.get("toolName"))):
+            for has_id in (False,) if "callId" in call else (False, True):
+                self._latest[name, has_id].append(call)
         if call_id := call.get("callId"):
             if self._batch_of_id.get(call_id) != self._batch or not self._by_id[call_id]:
                 self._by_id[call_id].append(deque())
@@ -155,10 +158,8 @@ class _Unanswered:
                 batches.pop()
             elif "result" not in (call := batches[-1].popleft()):
                 return call
-        while self._latest and "result" in self._latest[0]:
-            self._latest.popleft()
-        for call in self._latest:
-            named_otherwise = result.name and fold(result.name) != fold(call.get("toolName"))
-            if "result" not in call and not named_otherwise and not (result.id and "callId" in call):
+        fitting = self._latest[fold(result.name), bool(result.id)]
+        while fitting:
+            if "result" not in (call := fitting.popleft()):
                 return call
         return None

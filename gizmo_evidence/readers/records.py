@@ -8,17 +8,20 @@ import codecs
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from gizmo_evidence import jsontext, limits
 from gizmo_evidence.errors import TraceError
 
 CHUNK_BYTES = 1 * limits.MIB
+_ERROR_REACH = 16 * limits.KIB
 
 # Files joined with `cat` carry a byte order mark in the middle.
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _SPACE_AND_COMMA = re.compile(r"[ \t\r\n]*(,?)[ \t\r\n]*")
 _RECORD_AT_LINE_START = re.compile(r"\n(?=\ufeff?[{\[])")
+_RECORDS_SIDE_BY_SIDE = re.compile(r"[}\]][\s\ufeff]*[{\[]")
 _TOO_LARGE = f"a record is larger than {limits.RECORD_BYTES // limits.MIB} MiB; write it as several runs"
 
 
@@ -91,15 +94,13 @@ def split(read: Callable[[int], bytes]) -> Iterator[Chunk]:
             yield buffer.take(len(buffer.text))
             return
         buffer.take(_skip(buffer.text, 0))
-        if cut := _last_boundary(buffer.text):
+        if cut := _last_boundary(buffer.text) or _last_unbroken_boundary(buffer.text):
             yield buffer.take(cut)
         elif buffer.text.startswith("["):
             yield from _split_array(buffer)
         elif buffer.ended and not buffer.failure:
             yield buffer.take(len(buffer.text))
             return
-        else:
-            yield from _split_unbroken(buffer)
         if buffer.failure:
             raise buffer.failure
 
@@ -110,25 +111,26 @@ def _skip(text: str, position: int) -> int:
 
 def _last_boundary(text: str) -> int:
     """Where a line opens a record after one that closed a record. Inside one, a comma would come between."""
-    end = len(text)
-    while (cut := max(text.rfind("\n{", 0, end), -1)) >= 0 or (cut := text.rfind("\n[", 0, end)) >= 0:
-        if text[max(cut - 64, 0) : cut].rstrip().endswith(("}", "]")):
-            return cut + 1
-        end = cut
+    for opening in ("\n{", "\n["):
+        cut = len(text)
+        while (cut := text.rfind(opening, 0, cut)) >= 0:
+            if _mark_before(text, cut) in ("}", "]"):
+                return cut + 1
     return 0
 
 
-def _split_unbroken(buffer: _Buffer) -> Iterator[Chunk]:
-    """Records with no line break between them; or the start of a large one, which gives nothing yet."""
-    if not re.search(r"\}\s*\{", buffer.text):
-        return
+def _mark_before(text: str, position: int) -> str:
+    return text[max(position - 64, 0) : position].rstrip()[-1:]
+
+
+def _last_unbroken_boundary(text: str) -> int:
+    """For records with no line break between them, which only parsing can tell apart."""
     position = 0
-    try:
-        while True:
-            position = _skip(buffer.text, jsontext.scan(buffer.text, position)[1])
-    except ValueError:
-        if position:
-            yield buffer.take(position)
+    if _RECORDS_SIDE_BY_SIDE.search(text):
+        with suppress(ValueError):
+            while True:
+                position = _skip(text, jsontext.scan(text, position)[1])
+    return position
 
 
 def _split_array(buffer: _Buffer) -> Iterator[Chunk]:
@@ -185,13 +187,13 @@ def _syntax_error(error: ValueError, line: int, start: int) -> TraceError:
 
 def parse(chunk: Chunk) -> Iterator[Record | TraceError]:
     """Each record, or why it cannot be read. After an error, reading resumes at the next record."""
-    text, array = chunk.text, chunk.array
+    text, offset, array = chunk.text, chunk.offset, chunk.array
     position, line, counted = _skip(text, 0), chunk.line, 0
     while position < len(text):
         line += text.count("\n", counted, position)
         counted = position
         if array is None and text[position] == "[":
-            array, position = chunk.offset + position, position + 1
+            array, position = offset + position, position + 1
         elif array is not None and text[position] == "]":
             array, position = None, position + 1
         else:
@@ -201,9 +203,17 @@ def parse(chunk: Chunk) -> Iterator[Record | TraceError]:
                 following = end if array is None else _after_separator(text, end)
             except ValueError as error:
                 yield _syntax_error(error, line, position)
-                following, array = _resume(text, position, array is not None), None
+                following, array = _resume(text, position, array is not None, error), None
+                if position > _ERROR_REACH:
+                    # The parser counts lines from the start of its text, anew for each error.
+                    text, offset, following, counted = (
+                        text[position:],
+                        offset + position,
+                        following - position,
+                        0,
+                    )
             else:
-                yield Record(value, line, chunk.offset + position, array)
+                yield Record(value, line, offset + position, array)
             position = following
         position = _skip(text, position)
     if array is not None and chunk.array is None:
@@ -217,8 +227,10 @@ def _after_separator(text: str, end: int) -> int:
     return end + text.startswith(",", end)
 
 
-def _resume(text: str, position: int, in_array: bool) -> int:
+def _resume(text: str, position: int, in_array: bool, error: ValueError) -> int:
     for match in _RECORD_AT_LINE_START.finditer(text, position):
-        if not in_array or not text[max(match.start() - 64, 0) : match.start()].rstrip().endswith(","):
+        mark = _mark_before(text, match.start())
+        # A record past a limit is whole, and any line of it may open with a bracket.
+        if mark in ("}", "]") if isinstance(error, jsontext.LimitError) else not (in_array and mark == ","):
             return match.end()
     return len(text)

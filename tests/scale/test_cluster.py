@@ -93,6 +93,8 @@ def test_findings_are_those_of_one_process(shared, traces, monkeypatch):
     monkeypatch.setattr("gizmo_evidence.pipeline.cluster.Cluster.whole_file_bytes", 4096 * KIB)
     shutil.copytree(FIXTURES / "otel", "traces/spans")
     Path("traces/split.jsonl").write_text(lines(run_text(n, 256 * KIB) for n in range(100, 120)))
+    one_line = ",".join(awkward_records(10, 256 * KIB)).replace('"runId": "r', '"runId": "a')
+    Path("traces/array.json").write_text(f"[{one_line}]")  # which one process splits, and a worker does not
     os.symlink("nowhere", "traces/dangling.json")
     words = [traces, "-", "missing.json", "--skip-unreadable"]
     piped = run_text(201).encode()

@@ -188,3 +188,15 @@ def test_without_the_extra_the_error_names_it(keys, monkeypatch):
     monkeypatch.delitem(sys.modules, "gizmo_evidence.storage.remote", raising=False)
     monkeypatch.delattr(storage, "remote", raising=False)
     assert_every_command_says("s3://bank/x", "install gizmo-evidence[s3]")
+
+
+def test_no_output_replaces_an_input_and_no_report_a_bundle(store, keys):
+    store.pipe_file("bank/precious/trace.json", CLEAN.read_bytes())
+    assert export(CLEAN, "s3://bank/precious.bundle").code == 0
+    before = store.cat(["bank/precious/trace.json", "bank/precious.bundle"])
+    assert "is also read" in export("s3://bank/precious", "s3://bank/precious/trace.json", "--force").err
+    assert "is a bundle" in audit(CLEAN, "--junit", "s3://bank/precious.bundle").err
+    assert store.cat(list(before)) == before
+    for _ in range(2):
+        assert audit(FIXTURES / "demo/traces", "--junit", "s3://bank/junit.xml").code == 1
+    assert b"<testsuite" in store.cat_file("bank/junit.xml")
