@@ -28,18 +28,19 @@ class SeenSet:
 
 
 class OrderedLog(Generic[T]):
-    """Items that come back by source, then line, then the order in which they were added."""
+    """Items that come back by source, line and rank, then in the order in which they were added."""
 
     def __init__(self) -> None:
-        self._db = _database(self, "CREATE TABLE log (source INTEGER, line INTEGER, item BLOB)")
+        self._db = _database(self, "CREATE TABLE log (source INTEGER, line INTEGER, rank INTEGER, item BLOB)")
 
-    def extend(self, entries: Iterable[tuple[int, int, T]]) -> None:
-        rows = ((source, line, pickle.dumps(item)) for source, line, item in entries)
-        self._db.executemany("INSERT INTO log VALUES (?,?,?)", rows)
+    def extend(self, entries: Iterable[tuple[int, int, T]], rank: int = 0) -> None:
+        rows = ((source, line, rank, pickle.dumps(item)) for source, line, item in entries)
+        self._db.executemany("INSERT INTO log VALUES (?,?,?,?)", rows)
 
     def entries(self) -> Iterator[tuple[int, T]]:
         """Each item with its source."""
-        for source, item in self._db.execute("SELECT source, item FROM log ORDER BY source, line, rowid"):
+        rows = self._db.execute("SELECT source, item FROM log ORDER BY source, line, rank, rowid")
+        for source, item in rows:
             yield source, pickle.loads(item)  # our own pickle, from our own file
 
     def __iter__(self) -> Iterator[T]:

@@ -15,22 +15,26 @@ _HEAD_BYTES = 4096
 
 def refuse_overwriting(output: str, precious: Iterable[str | None]) -> None:
     """Not even --force replaces a file that the command reads."""
-    if not os.path.isfile(output):
-        return
-    for path in filter(None, precious):
-        with suppress(OSError, ValueError):
-            if os.path.samefile(output, path):
-                raise UsageError(f"{output} is also read by this command; choose another name for the output")
+    if storage.is_file(output) and any(_is_same(output, path) for path in precious if path):
+        raise UsageError(f"{output} is also read by this command; choose another name for the output")
+
+
+def _is_same(one: str, other: str) -> bool:
+    with suppress(OSError, ValueError):
+        return os.path.samefile(one, other)
+    return one == other
 
 
 def check_report_path(output: str, precious: Iterable[str | None]) -> None:
     """A report replaces an earlier report, but never a key, a bundle or an input."""
     storage.check_output(output, force=True)
     refuse_overwriting(output, precious)
-    if not os.path.isfile(output) or not os.path.getsize(output):
+    if not storage.is_file(output):
         return
-    with open(output, "rb") as file:
+    with storage.open_file(output) as file:
         head = file.read(_HEAD_BYTES)
+    if not head:
+        return
     is_key = head.lstrip(b"\xef\xbb\xbf \r\n").startswith((b"-----BEGIN", b"ssh-", b"ecdsa-"))
     if is_key or starts_like_bundle(head) or intake.is_bundle(intake.Source(0, output, len(head), True)):
         raise UsageError(f"{output} is a {'key' if is_key else 'bundle'}; choose another name for the report")

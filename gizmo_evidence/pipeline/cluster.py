@@ -40,7 +40,7 @@ def _gatekeeper() -> Callable[..., tuple[str, bytes | None]]:
 
     def run_if_same(wanted: str, errand: bytes | None = None) -> tuple[str, bytes | None]:
         try:
-            from gizmo_evidence import __version__ as version
+            from gizmo_evidence.version import __version__ as version
 
             package = f"gizmo-evidence {version}"
         except ImportError:

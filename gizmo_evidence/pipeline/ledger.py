@@ -12,6 +12,8 @@ from gizmo_evidence.readers.reading import Account
 from gizmo_evidence.spill import OrderedLog
 
 _ERRORS_SHOWN = 10
+# Before an audit's own findings on the same line, however that line was cut into shards.
+_RANKS = {"unreadable": -2, "duplicate-run": -1}
 
 
 @dataclass(slots=True)
@@ -32,7 +34,7 @@ class Ledger:
         return sum((account.notes for account in self.accounts.values()), Counter())
 
     def log(self, origin: Origin, finding: Finding) -> None:
-        self.findings.extend([(origin.source_index, origin.line, finding)])
+        self.findings.extend([(origin.source_index, origin.line, finding)], _RANKS[finding.reason])
 
     def refuse_unreadable(self) -> None:
         if not self.unreadable:

@@ -16,6 +16,7 @@ __all__ = [
     "Entry",
     "check_output",
     "entries",
+    "is_file",
     "is_remote",
     "open_directly",
     "open_file",
@@ -40,6 +41,10 @@ def _store(location: str) -> ModuleType:
 def entries(location: str) -> Iterator[Entry]:
     """The file itself, or every file below a folder or prefix, in a fixed order."""
     yield from _store(location).entries(location)
+
+
+def is_file(location: str) -> bool:
+    return bool(_store(location).is_file(location))
 
 
 def open_directly(location: str) -> IO[bytes]:

@@ -41,6 +41,10 @@ def entries(location: str) -> Iterator[Entry]:
             yield Entry(path, None, named)  # opening it will say why
 
 
+def is_file(location: str) -> bool:
+    return os.path.isfile(location)
+
+
 def open_file(location: str) -> IO[bytes]:
     return open(location, "rb")
 

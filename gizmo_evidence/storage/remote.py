@@ -97,6 +97,11 @@ def _size(bucket: str, key: str) -> int | None:
     return None
 
 
+def is_file(location: str) -> bool:
+    with _explained(location):
+        return _size(*_split(location)) is not None
+
+
 def entries(location: str) -> Iterator[Entry]:
     """A prefix is read as the folder that it stands for, and in the same order."""
     bucket, key = _split(location)

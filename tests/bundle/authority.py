@@ -31,6 +31,10 @@ def _certificate(name, issuer, extension):
     builder = x509.CertificateBuilder(
         issuer_name, subject, key.public_key(), x509.random_serial_number()
     ).add_extension(extension, critical=True)
+    # These tell two authorities of one name apart.
+    own = x509.SubjectKeyIdentifier.from_public_key(key.public_key())
+    issuers = x509.AuthorityKeyIdentifier.from_issuer_public_key(issuer_key.public_key())
+    builder = builder.add_extension(own, critical=False).add_extension(issuers, critical=False)
     builder = builder.not_valid_before(now - timedelta(days=1)).not_valid_after(now + timedelta(days=1))
     return builder.sign(issuer_key, hashes.SHA256()), key
 
