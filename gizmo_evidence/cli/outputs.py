@@ -9,6 +9,7 @@ from gizmo_evidence import storage
 from gizmo_evidence.bundle.archive import starts_like_bundle
 from gizmo_evidence.errors import UsageError
 from gizmo_evidence.pipeline import intake
+from gizmo_evidence.pipeline.strays import is_ci_report
 
 _HEAD_BYTES = 4096
 
@@ -28,11 +29,13 @@ def _is_same(one: str, other: str) -> bool:
 def check_report_path(output: str, precious: Iterable[str | None]) -> None:
     """A report replaces an earlier report, but never a key, a bundle or an input."""
     storage.check_output(output, force=True)
-    refuse_overwriting(output, precious)
     if not storage.is_file(output):
         return
     with storage.open_file(output) as file:
         head = file.read(_HEAD_BYTES)
+    if is_ci_report(head):
+        return
+    refuse_overwriting(output, precious)
     if not head:
         return
     is_key = head.lstrip(b"\xef\xbb\xbf \r\n").startswith((b"-----BEGIN", b"ssh-", b"ecdsa-"))

@@ -16,8 +16,9 @@ _OTHER_ENDINGS = {
 }
 _OUR_DRAFT = re.compile(r"\.gizmo-[0-9a-f]+\.part|\..+\.json\.tmp")  # of an output, or of the recorder
 _POLICY_KEYS = {"version", "description", "tools", "clock_skew", "evidence", "rules", "waivers", "mapping"}
-_OUR_REPORT = re.compile(
-    r"""\s*\{\s*("version":\s*1,\s*("verdict":\s*"\w+",\s*"summary"|"verified":)|"\$schema":\s*"[^"]*sarif)"""
+_OUR_JSON = re.compile(r"""\s*\{\s*"version":\s*1,\s*("verdict":\s*"\w+",\s*"summary"|"verified":)""")
+_CI_REPORT = re.compile(
+    r"""\s*(\{\s*"\$schema":\s*"[^"]*sarif|<\?xml[^>]*>\s*<testsuites name="gizmo-evidence"|## Agent trace audit)"""
 )
 _JSON_SOMEWHERE = re.compile(r"""\A\s*\[\s*[\[{\]]|^[ \t]*\{|\{\s*"\w+"\s*:""", re.MULTILINE)
 
@@ -35,14 +36,23 @@ def is_stray_by_name(location: str) -> bool:
 
 def is_stray_by_content(location: str, head: bytes) -> bool:
     """`head` is the start of the file, decompressed."""
-    if starts_like_bundle(head):
+    if starts_like_bundle(head) or is_ci_report(head):
         return True
-    text = head.decode(json.detect_encoding(head), "replace")
-    if _OUR_REPORT.match(text) or ('"rules"' in text and _is_policy_or_report(text)):
+    text = _text(head)
+    if _OUR_JSON.match(text) or ('"rules"' in text and _is_policy_or_report(text)):
         return True
     if _TRACE_ENDINGS.intersection(_endings(location)):
         return False
     return not (_JSON_SOMEWHERE.search(text) or otlp_binary.recognises(head))
+
+
+def is_ci_report(head: bytes) -> bool:
+    """SARIF, JUnit or Markdown, which no command reads."""
+    return bool(_CI_REPORT.match(_text(head)))
+
+
+def _text(head: bytes) -> str:
+    return head.decode(json.detect_encoding(head), "replace")
 
 
 def _is_policy_or_report(text: str) -> bool:

@@ -18,7 +18,7 @@ from hypothesis import settings
 import gizmo_evidence
 from gizmo_evidence import storage
 from tests.bundle import bank, forge
-from tests.bundle.child import cap, needs_linux, run_forked
+from tests.child import cap, needs_linux, run_forked
 from tests.commands import run
 
 COMMANDS = ["export", "redact", "sign"]

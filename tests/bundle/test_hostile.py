@@ -2,29 +2,17 @@
 
 import hashlib
 import json
-import mmap
 import tarfile
-from pathlib import Path
 
 import pytest
 
 from tests.bundle import forge
-from tests.bundle.child import cap, needs_linux, run_forked
+from tests.child import capped, needs_linux, run_forked
 
 pytestmark = needs_linux
 MIB = 1 << 20
 RUNS, CONTENT = "runs/0.jsonl", "content/0.jsonl"
 NO_BOUNDS = {"member": 1 << 40, "line": 1 << 40}
-
-
-def capped(memory):
-    def prepare():
-        used = int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
-        cap("AS", used + memory * MIB)
-        cap("FSIZE", 300 * MIB)
-        cap("CPU", 10)
-
-    return prepare
 
 
 def swollen(members, name, filler=b"a", size=7 << 30, **fields):

@@ -24,7 +24,7 @@ distributed = pytest.importorskip("distributed")
 
 KIB = 1024
 CLEAN = FIXTURES / "demo/traces/clean.json"
-OTHER_VERSION = "import gizmo_evidence; gizmo_evidence.__version__ = '0.0.9'"
+OTHER_VERSION = "import gizmo_evidence.version; gizmo_evidence.version.__version__ = '0.0.9'"
 
 
 def audit(*words, **more):

@@ -1,14 +1,17 @@
 """Running a command in a forked copy of this process, which can be capped or killed at little cost."""
 
 import json
+import mmap
 import os
 import sys
 import warnings
+from pathlib import Path
 
 import pytest
 
 from tests.commands import Done, run
 
+MIB = 1 << 20
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, /proc and resource limits")
 
 
@@ -34,3 +37,15 @@ def cap(name, value):
     import resource
 
     resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (value, value))
+
+
+def capped(memory):
+    """A `prepare` that allows this many more MiB, and little disk and time."""
+
+    def prepare():
+        used = int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
+        cap("AS", used + memory * MIB)
+        cap("FSIZE", 300 * MIB)
+        cap("CPU", 10)
+
+    return prepare

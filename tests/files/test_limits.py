@@ -1,0 +1,136 @@
+"""Past a limit, a trace or policy is refused within a cap on memory and time. At it, it is read."""
+
+import gzip
+import json
+import re
+
+import pytest
+import zstandard
+
+from gizmo_evidence import limits
+from gizmo_evidence.limits import GIB, KIB, MIB
+from tests.child import capped, needs_linux, run_forked
+from tests.commands import ROOT, run
+from tests.graphs import call, check, graph, write
+
+pytestmark = needs_linux
+CLEAN = graph(check(), call(arguments={"amount": "@"}))
+ASSERTING = "version: 1\nrules:\n  - {{id: r, assert: '{}'}}\n"
+
+
+def with_amount(text):
+    return json.dumps(CLEAN).replace('"@"', text).encode()
+
+
+@pytest.fixture
+def audit(tmp_path):
+    def capped_audit(trace, policy=None, memory=100):
+        (tmp_path / "trace").write_bytes(trace)
+        (tmp_path / "policy").write_text(policy or ASSERTING.format("true"))
+        words = ("audit", "check", tmp_path / "trace", "--policy", tmp_path / "policy", "--jobs", 1)
+        return run_forked(capped(memory), *words)
+
+    policy = write(tmp_path / "p.json", {"version": 1, "rules": [{"id": "r", "assert": "true"}]})
+    assert run("audit", "check", "-", "--policy", policy, stdin=with_amount("1")).code == 0  # all is imported
+    return capped_audit
+
+
+def test_the_manual_states_every_limit():
+    rows = re.findall(
+        r"\| (under )?([\d,]+) ?(\w*) \| `(\w+)` \|", (ROOT / "docs/limits.md").read_text("utf-8")
+    )
+    units = {"KiB": KIB, "MiB": MIB, "GiB": GIB}
+    stated = {
+        name: int(n.replace(",", "")) * units.get(unit, 1) - bool(under) for under, n, unit, name in rows
+    }
+    assert stated == {name: n for name, n in vars(limits).items() if name.isupper() and len(name) > 3}
+
+
+@pytest.mark.parametrize(
+    ("amount", "words"),
+    [
+        ("[" * 129 + "]" * 129, "nested more than 128"),
+        ("[" * MIB + "]" * MIB, "nested more than 128"),
+        ('{"a":' * 5000 + "1" + "}" * 5000, "nested more than 128"),
+        ("9" * 4301, "4300 digits"),
+        ("9" * 4 * MIB, "4300 digits"),
+        ("0." + "9" * 4 * MIB, "4300 digits"),
+        ("1e" + "9" * 30, "out of range"),
+    ],
+    ids=lambda text: f"{text[:18]}({len(text)})",
+)
+def test_a_value_past_a_limit(audit, amount, words):
+    done = audit(with_amount(amount))
+    assert (done.code, words in done.err, "trace:1" in done.err) == (2, True, True), done.err
+
+
+@pytest.mark.parametrize("amount", ["[" * 120 + "]" * 120, "9" * 4300, "1e999999"], ids=len)
+def test_a_value_at_a_limit(audit, amount):
+    assert audit(with_amount(amount)).code == 0
+
+
+def test_a_huge_exponent_is_not_added_up(audit):
+    done = audit(
+        with_amount("1e999999999"), "version: 1\nrules: [{id: r, limit: {sum: args.amount, max: 1}}]"
+    )
+    assert done.code in (1, 3)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, zstandard.compress])
+@pytest.mark.parametrize(("head", "filler"), [(b"", b" "), (b"", b"\n"), (b'{"a": "', b"a"), (b"[", b" ")])
+def test_a_small_file_that_expands_without_end(audit, monkeypatch, pack, head, filler):
+    monkeypatch.setattr(limits, "RECORD_BYTES", 8 * MIB)  # a 32nd of it, in a cap to match
+    monkeypatch.setattr(limits, "EXPANSION_RATIO", 200)
+    done = audit(pack(head) + pack(filler * 4 * MIB) * 1024)
+    assert (done.code, bool(re.search("expands over|larger than", done.err))) == (2, True), done.err
+
+
+def test_a_record_past_the_real_limit(audit):
+    done = audit(zstandard.compress(b'{"a": "') + zstandard.compress(b"a" * 4 * MIB) * 1024, memory=1024)
+    assert (done.code, bool(re.search("expands over|larger than", done.err))) == (2, True), done.err
+
+
+def test_a_protobuf_record_that_claims_to_be_huge(audit):
+    pytest.importorskip("opentelemetry.proto")
+    frame = (ROOT / "fixtures/otel/pydantic-ai-ok.pb").read_bytes()
+    done = audit(frame + b"\x0a\xff\xff\xff\xff\x07")
+    assert done.code == 2, done.err
+
+
+@pytest.mark.parametrize(
+    ("policy", "words"),
+    [
+        ("#" * (MIB + 1), "larger than"),
+        ("rules: " + "[" * 100_000, "nested more than 128"),
+        (
+            "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
+            "100000 values",
+        ),
+        (ASSERTING.format("true || " * 600 + "true"), "4096 characters"),
+        (ASSERTING.format("(" * 2000 + "true" + ")" * 2000), "policy:3"),
+        ("version: " + "1" * 100_000, "policy:1"),
+    ],
+    ids=["size", "nesting", "aliases", "expression", "parentheses", "digits"],
+)
+def test_a_policy_past_a_limit(audit, policy, words):
+    done = audit(with_amount("1"), policy)
+    assert (done.code, words in done.err) == (2, True), done.err
+
+
+@pytest.mark.parametrize(
+    ("expression", "amount", "code"),
+    [
+        ("args.amount.all(a, args.amount.all(b, args.amount.all(c, a + b + c >= 0)))", list(range(2000)), 3),
+        ("args.amount.all(a, a >= 0)", list(range(9_999)), 0),
+        ("args.amount.all(a, a >= 0)", list(range(10_001)), 3),
+        ('!args.amount.matches("^(a+)+$")', "a" * 100_000 + "!", 0),
+    ],
+    ids=["cubic", "at the budget", "past the budget", "pattern"],
+)
+def test_a_costly_expression(audit, expression, amount, code):
+    assert audit(with_amount(json.dumps(amount)), ASSERTING.format(expression)).code == code
+
+
+def test_an_endless_key_file():
+    done = run_forked(capped(100), "verify", ROOT / "README.md", "--key", "/dev/zero")
+    assert done.code == 2
