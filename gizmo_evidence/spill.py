@@ -12,6 +12,8 @@ T = TypeVar("T")
 
 def _database(owner: object, schema: str) -> sqlite3.Connection:
     database = sqlite3.connect("", check_same_thread=False)  # its file is gone when it is closed
+    database.execute("PRAGMA journal_mode = OFF")
+    database.execute("PRAGMA cache_size = -16384")  # KiB
     database.execute(schema)
     weakref.finalize(owner, database.close)
     return database

@@ -1,11 +1,15 @@
 """Checking a document against one of the published schemas."""
 
+from __future__ import annotations
+
 import json
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from jsonschema import Draft202012Validator, ValidationError
+if TYPE_CHECKING:
+    from jsonschema import Draft202012Validator, ValidationError
+
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries the folder inside the package; a checkout has it at the top.
@@ -18,6 +22,8 @@ def schema_path(name: str) -> Path:
 
 @cache
 def _validator(name: str) -> Draft202012Validator:
+    from jsonschema import Draft202012Validator  # slow to import, and a worker never needs it
+
     return Draft202012Validator(json.loads(schema_path(name).read_bytes()))
 
 

@@ -1,15 +1,19 @@
 """The DSSE envelope: a payload and the signatures over it."""
 
+from __future__ import annotations
+
 import base64
 import hashlib
 import json
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gizmo_evidence import jsontext, limits
-from gizmo_evidence.bundle.keys import PublicKey
-from gizmo_evidence.bundle.signers import Signer
 from gizmo_evidence.errors import BundleError, UsageError
+
+if TYPE_CHECKING:
+    from gizmo_evidence.bundle.keys import PublicKey
+    from gizmo_evidence.bundle.signers import Signer
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 _MOST_VALUES = 32 * limits.SIGNATURES
@@ -39,7 +43,7 @@ class Envelope:
         message = self.message
         return [index for index, (_, value) in enumerate(self.signatures) if key.signed(message, value)]
 
-    def signed_by(self, signer: Signer) -> "Envelope":
+    def signed_by(self, signer: Signer) -> Envelope:
         if self.signatures_by(signer.public):
             raise UsageError(f"{signer.public.fingerprint} has signed this bundle already")
         if len(self.signatures) >= limits.SIGNATURES:
@@ -58,7 +62,7 @@ class Envelope:
         return json.dumps(document).encode() + b"\n"
 
     @classmethod
-    def decode(cls, data: bytes) -> "Envelope":
+    def decode(cls, data: bytes) -> Envelope:
         # Nobody has vouched for this text yet, and a million tiny values are costly to parse.
         if data.count(b",") > _MOST_VALUES:
             raise BundleError("limits", f"envelope.json holds more than {_MOST_VALUES} values")

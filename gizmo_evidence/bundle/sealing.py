@@ -98,10 +98,10 @@ def parse_line(line: bytes, member: str) -> Object:
 
 
 def value_of(line: bytes) -> Any:
-    record = parse_line(line, "content")
-    if "value" not in record:
-        raise BundleError("records", "a content line has no value")
-    return record["value"]
+    try:
+        return jsontext.loads(line.decode(), spare_nesting=_SPARE_NESTING)["value"]
+    except (ValueError, LookupError, TypeError):
+        raise BundleError("records", "a content line is no JSON object with a value") from None
 
 
 def unseal(record: Object, origin: Origin, look_up: Callable[[str], Any]) -> Run:

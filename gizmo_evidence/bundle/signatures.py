@@ -1,13 +1,17 @@
 """Which trusted keys signed a bundle, and whether each was valid when it did."""
 
+from __future__ import annotations
+
 import hashlib
 from datetime import datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gizmo_evidence.bundle.envelope import Envelope
 from gizmo_evidence.bundle.statement import Heading
-from gizmo_evidence.bundle.trust import Trust, TrustedKey
 from gizmo_evidence.errors import BundleError
+
+if TYPE_CHECKING:
+    from gizmo_evidence.bundle.trust import Trust, TrustedKey
 
 
 class Signatory(NamedTuple):

@@ -1,11 +1,13 @@
 """Verification. The numbered steps are those of docs/bundle-format.md."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import InitVar, dataclass
 from functools import partial
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from gizmo_evidence import storage
 from gizmo_evidence.audit.findings import coverage_gaps
@@ -16,12 +18,14 @@ from gizmo_evidence.bundle.replay import Opener, Replayed, replay
 from gizmo_evidence.bundle.sealing import fields_of, parse_line
 from gizmo_evidence.bundle.signatures import Signatory, dated, trusted_signatures
 from gizmo_evidence.bundle.statement import Statement, counts_of
-from gizmo_evidence.bundle.trust import Trust
 from gizmo_evidence.errors import BundleError, LaterVersionError, UsageError
 from gizmo_evidence.jsontext import Object
 from gizmo_evidence.policy.model import COVERAGE_RULE, GRAPH_RULE, Policy
 from gizmo_evidence.spill import SeenSet
 from gizmo_evidence.workers import Workers
+
+if TYPE_CHECKING:
+    from gizmo_evidence.bundle.trust import Trust
 
 _VERIFIER = object()
 

@@ -1,9 +1,11 @@
 """Writing a bundle. Workers seal and compress runs; only the coordinator holds the key."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import zstandard
 
@@ -13,13 +15,15 @@ from gizmo_evidence.audit.results import Result, Tally
 from gizmo_evidence.bundle.archive import ArchiveWriter, Spool
 from gizmo_evidence.bundle.envelope import Envelope
 from gizmo_evidence.bundle.sealing import Sealer
-from gizmo_evidence.bundle.signers import Signer
 from gizmo_evidence.bundle.statement import Heading, Statement, counts_of
 from gizmo_evidence.compression import zstd_frame
 from gizmo_evidence.errors import UsageError
 from gizmo_evidence.graph.model import Run
 from gizmo_evidence.jsontext import Object
 from gizmo_evidence.policy.model import Policy
+
+if TYPE_CHECKING:
+    from gizmo_evidence.bundle.signers import Signer
 
 # Members start small, so that a verifier holds little, and double so that 1,024 hold a billion nodes.
 _FIRST_MEMBER_BYTES = 8 * limits.MIB

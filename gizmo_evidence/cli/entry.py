@@ -1,5 +1,7 @@
 """The process: its streams, its signals, and which error gives which exit code."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -10,6 +12,7 @@ from typing import NoReturn
 from gizmo_evidence.cli import console
 from gizmo_evidence.cli.app import app
 from gizmo_evidence.errors import GizmoError
+from gizmo_evidence.workers import collect_garbage_rarely
 
 INTERNAL_ERROR = 70
 _INTERRUPTED = 128
@@ -20,6 +23,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     signal.signal(signal.SIGTERM, _leave)
+    collect_garbage_rarely()
+    atexit.register(gc.freeze)  # or Python would search every module for garbage as it leaves
     try:
         app(prog_name="gizmo-evidence")
     except GizmoError as error:

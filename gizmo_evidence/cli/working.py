@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from gizmo_evidence.cli import console
-from gizmo_evidence.workers import Workers, collect_garbage_rarely, every_core
+from gizmo_evidence.workers import Workers, every_core
 
 
 @contextmanager
 def working(jobs: int | None, *, scheduler: str | None = None, quiet: bool = False) -> Iterator[Workers]:
     """`quiet` is for a command that prints as it goes."""
-    collect_garbage_rarely()
     with (
         nullcontext(lambda runs: None) if quiet else console.progress() as advance,
         Workers(jobs or every_core(), advance)

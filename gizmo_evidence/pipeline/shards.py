@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-import marshal
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Generic, NamedTuple, TypeVar
+
+import orjson
 
 from gizmo_evidence.bundle.reader import Batch
 from gizmo_evidence.bundle.replay import Opener
@@ -130,12 +131,13 @@ def _stand_in(value: Decimal | Sealed) -> object:
     return float(value) if Decimal(repr(float(value))) == value else [str(value), "decimal"]
 
 
-_CANONICAL = json.JSONEncoder(sort_keys=True, check_circular=False, separators=(",", ":"), default=_stand_in)
-
-
 def _digest(run: Run) -> str:
     """Equal for a run that was delivered twice, however each copy was laid out."""
-    # marshal is several times quicker than JSON, but only JSON sorts keys. Its version 2 ignores identity.
-    shape = [(node.id, node.type, node.timestamp) for node in run.nodes]
-    data = _CANONICAL.encode([run.metadata, *[node.data for node in run.nodes]])
-    return hashlib.sha256(marshal.dumps([run.root, run.incomplete, shape, run.edges, data], 2)).hexdigest()
+    nodes = [(node.id, node.type, node.timestamp, node.data) for node in run.nodes]
+    whole = [run.root, run.incomplete, run.metadata, nodes, run.edges]
+    try:
+        text = orjson.dumps(whole, _stand_in, orjson.OPT_SORT_KEYS)
+    except TypeError:
+        # orjson is several times quicker, but refuses half an emoji and integers over 64 bits.
+        text = json.dumps(whole, sort_keys=True, default=_stand_in).encode()
+    return hashlib.sha256(text).hexdigest()

@@ -4,18 +4,22 @@ YAML's habits could weaken a policy unseen: `no` is false, a repeated key wins, 
 is a tag. So only the library's parser is used, and values are built here.
 """
 
+from __future__ import annotations
+
 import json
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
-from jsonschema import ValidationError
 
 from gizmo_evidence import limits
 from gizmo_evidence.errors import GizmoError, did_you_mean
 from gizmo_evidence.validation import schema_errors
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 Place = tuple[str | int, ...]
 
