@@ -13,8 +13,8 @@ from gizmo_evidence.bundle.verify import VerifiedBundle
 from gizmo_evidence.validation import schema_errors
 from tests.bundle import bank, forge
 from tests.bundle.forge import outcome, verify
-from tests.bundle.pages import needs, run_shell, shell_block
 from tests.commands import run
+from tests.pages import needs, run_shell, shell_block
 
 SCHEMAS = {"runs": "run", "content": "content", "sources.jsonl": "source", "findings.jsonl": "finding"}
 

@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives.serialization import PublicFormat as Public
 from gizmo_evidence.bundle.keys import PrivateKey, load_private_key, load_public_key
 from gizmo_evidence.errors import SigningKeyError
 from tests.bundle import bank, forge
-from tests.bundle.pages import needs
 from tests.commands import run
+from tests.pages import needs
 
 AS_SAVED = {
     "plain": str.encode,

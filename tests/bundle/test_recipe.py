@@ -3,7 +3,7 @@
 import pytest
 
 from tests.bundle import bank, forge
-from tests.bundle.pages import needs, run_shell, shell_block
+from tests.pages import needs, run_shell, shell_block
 
 pytestmark = needs("zstd", "tar", "jq", "openssl", "sha256sum", "truncate")
 VECTORS = forge.lines_of((bank.VECTORS / "vectors.jsonl").read_bytes())

@@ -15,8 +15,8 @@ from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 
 from tests.bundle import bank, forge
 from tests.bundle.forge import outcome, verify
-from tests.bundle.pages import needs, shell_block
 from tests.commands import run
+from tests.pages import needs, shell_block
 
 P256_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
 SOFTHSM = Path("/usr/lib/softhsm/libsofthsm2.so")

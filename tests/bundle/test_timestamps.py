@@ -9,8 +9,8 @@ import pytest
 from tests.bundle import bank, forge
 from tests.bundle.authority import Authority, serving
 from tests.bundle.forge import outcome, verify
-from tests.bundle.pages import needs, run_shell, shell_block
 from tests.commands import FIXTURES, run
+from tests.pages import needs, run_shell, shell_block
 
 pytest.importorskip("rfc3161_client")
 pytestmark = needs("openssl")

@@ -43,7 +43,7 @@ def seaweed():
         (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
         command = [
             *("weed", "server", "-s3", f"-dir={folder}", f"-ip={LOOPBACK}", f"-ip.bind={LOOPBACK}"),
-            *("-master.telemetry=false", "-s3.port.iceberg=0", "-s3.config=s3.json"),
+            *("-master.telemetry=false", "-master.peers=none", "-s3.port.iceberg=0", "-s3.config=s3.json"),
             *("-master.volumeSizeLimitMB=256", "-volume.max=100", "-volume.minFreeSpace=0"),
             *(f"-{service}.localSocket={folder}/{service}.sock" for service in ("filer", "s3")),
             *(f"-{name}={port}" for name, port in ports.items()),

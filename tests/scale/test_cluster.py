@@ -1,6 +1,7 @@
 import base64
 import os
 import select
+import shlex
 import shutil
 import signal
 import socket
@@ -9,14 +10,16 @@ import sys
 import threading
 from contextlib import contextmanager
 from pathlib import Path
+from string import Template
 
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from tests.commands import FIXTURES, run
+from tests.pages import shell_block
 from tests.scale.clusters import Cluster
 from tests.scale.conftest import aws_settings
-from tests.scale.servers import LOOPBACK, reserved_port
+from tests.scale.servers import LOOPBACK, await_log, free_ports, reserved_port, started
 from tests.scale.traces import awkward_records, lines, run_text
 
 dask = pytest.importorskip("dask")
@@ -232,3 +235,14 @@ def test_without_the_extra_the_error_names_it(keys, monkeypatch):
     monkeypatch.delitem(sys.modules, "gizmo_evidence.pipeline.cluster", raising=False)
     with reserved_port() as port:
         assert_refused(audit(CLEAN, "--scheduler", f"{LOOPBACK}:{port}"), "install gizmo-evidence[dask]")
+
+
+def test_the_manuals_commands(traces, tmp_path):
+    settings = {"SCHEDULER": LOOPBACK, "WORKER": LOOPBACK, "PORT": free_ports(1)[0], "CORES": 1}
+    text = Template(shell_block("scale.md", "dask scheduler")).substitute(settings)
+    scheduler, worker, command = map(shlex.split, text.splitlines())
+    with started(scheduler, tmp_path / "scheduler") as process:
+        await_log(process, tmp_path / "scheduler", "Scheduler at")
+        with started(worker, tmp_path / "worker", DASK_TEMPORARY_DIRECTORY=str(tmp_path / "worker")):
+            assert run(*command[1:], "--skip-unreadable").code == 0
+    assert run("verify", "q1.tar.zst", "--key", "team.pub", "--jobs", 1).code == 0

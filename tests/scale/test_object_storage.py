@@ -8,6 +8,7 @@ import pytest
 from gizmo_evidence import storage
 from gizmo_evidence.errors import UsageError
 from tests.commands import FIXTURES, run
+from tests.pages import shell_block
 from tests.scale.servers import reserved_port
 from tests.scale.traces import lines, run_text
 
@@ -200,3 +201,9 @@ def test_no_output_replaces_an_input_and_no_report_a_bundle(store, keys):
     for _ in range(2):
         assert audit(FIXTURES / "demo/traces", "--junit", "s3://bank/junit.xml").code == 1
     assert b"<testsuite" in store.cat_file("bank/junit.xml")
+
+
+def test_the_manuals_commands(store, keys):
+    store.pipe_file("bank/traces/2026-q1/clean.json", CLEAN.read_bytes())
+    commands = shell_block("scale.md", "s3://bank/traces").splitlines()
+    assert [run(*line.split()[1:]).code for line in commands] == [0, 0]
