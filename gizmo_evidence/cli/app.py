@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from gizmo_evidence.cli import check, convert, export, handover, investigate, keys, policies, report, verify
 from gizmo_evidence.cli.options import example
@@ -17,7 +18,14 @@ _PLAIN: dict[str, Any] = {
     "context_settings": {"help_option_names": ["-h", "--help"], "max_content_width": 110},
 }
 
+
+class _AuditFirst(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return sorted(super().list_commands(ctx), key=lambda name: name != "audit")
+
+
 app = typer.Typer(
+    cls=_AuditFirst,
     help="Audit AI agent traces against a policy, and export signed evidence that anyone can verify.",
     epilog=example("audit check traces/"),
     **_PLAIN,
@@ -46,4 +54,6 @@ def _options(
 for module in (check, policies, convert, keys, export, verify, handover, investigate, report):
     for command, usage in module.EXAMPLES.items():
         group = audit if usage.startswith("audit ") else app
-        group.command(usage.removeprefix("audit ").split()[0], epilog=example(usage))(command)
+        name = usage.removeprefix("audit ").split()[0]
+        # Given outright, a summary is wrapped rather than cut.
+        group.command(name, short_help=(command.__doc__ or "").split("\n")[0], epilog=example(usage))(command)
