@@ -17,9 +17,15 @@ _FIELDS_TO_NORMALISE = frozenset({"arguments", "callId", "ruleId", "durationMs",
 
 
 def identifier(value: Any) -> str | None:
-    """An id as text, so that 7 and "7" name the same thing. None if it is no id."""
+    """An id as text, so that 7, 7.0 and "7" name the same thing. None if it is no id."""
     if type(value) is str:
         return value or None
+    if (
+        type(value) in (float, Decimal)
+        and -MAX_SAFE_INTEGER <= value <= MAX_SAFE_INTEGER
+        and value == int(value)
+    ):
+        return str(int(value))
     return str(value) if type(value) is int else None
 
 
@@ -72,10 +78,9 @@ def _normalise(data: Object, position: int) -> float | None:
     """Give the fields that the audit compares one spelling, and return the duration."""
     if type(data.get("arguments")) is str:
         data["arguments"] = jsontext.parse_embedded(data["arguments"])
-    if type(data.get("callId")) is int:
-        data["callId"] = str(data["callId"])
-    if type(data.get("ruleId")) is int:
-        data["ruleId"] = str(data["ruleId"])
+    for name in ("callId", "ruleId"):
+        if name in data and type(data[name]) is not str:
+            data[name] = identifier(data[name]) or data[name]
     if "startUnknown" in data:
         data["startUnknown"] = is_set(data["startUnknown"])
     duration = data.get("durationMs")

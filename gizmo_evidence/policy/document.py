@@ -215,7 +215,8 @@ def _explain(error: ValidationError) -> tuple[Place, str]:
             hint = did_you_mean(str(instance), wanted)
             return place, f"'{str(instance)[:40]}' in {key} must be one of {', '.join(wanted)}.{hint}"
         case "const":
-            return place, f"{subject} must be {json.dumps(wanted)}"
+            hint = ", without quotes" if instance == json.dumps(wanted) else ""
+            return place, f"{subject} must be {json.dumps(wanted)}{hint}"
         case "minItems" | "minLength" | "minProperties" | "pattern":
             return place, f"{subject} is empty; fill it in or remove it"
         case "minimum":

@@ -9,6 +9,7 @@ import pytest
 import zstandard
 
 from tests.commands import FIXTURES, run
+from tests.graphs import call, check, graph
 
 SAMPLES = [
     "demo/traces/denied.json",
@@ -24,8 +25,12 @@ SAMPLES = [
 ]
 
 
-def documents(text):
-    decoder, position = json.JSONDecoder(), 0
+def as_fraction(digits):
+    return float(digits) if len(digits) < 16 else int(digits)
+
+
+def documents(text, **options):
+    decoder, position = json.JSONDecoder(**options), 0
     while text[position:].strip():
         value, position = decoder.raw_decode(text, len(text) - len(text[position:].lstrip()))
         yield value
@@ -52,6 +57,7 @@ SAVINGS = {
     "keys sorted": rewritten(sort_keys=True),
     "on one line": rewritten(gap="", separators=(",", ":")),
     "joined files, each with a BOM": rewritten(gap="\n\ufeff"),
+    "12 as 12.0": lambda text: "\n".join(map(json.dumps, documents(text, parse_int=as_fraction))).encode(),
     "gzip in two members": lambda text: gzip.compress(text.encode()[:99]) + gzip.compress(text.encode()[99:]),
     "UTF-16 in zstd": lambda text: zstandard.compress(notepad(text)),
 }
@@ -124,6 +130,12 @@ def test_letter_case(case):
         stdin=text.encode(),
     )
     assert [finding["reason"] for finding in done.json["findings"]] == ["denied"]
+
+
+@pytest.mark.parametrize(("checked", "called", "code"), [(7.0, "7", 0), (7, 7.0, 0), (7.0, 8.0, 1)])
+def test_a_call_id_is_the_same_as_text_or_as_a_number(checked, called, code):
+    trace = graph(check(callId=checked), call(callId=called)) | {"edges": []}
+    assert run("audit", "check", "-", stdin=json.dumps(trace).encode()).code == code
 
 
 def test_a_legacy_code_page_is_refused_with_its_line():

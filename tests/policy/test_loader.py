@@ -132,6 +132,7 @@ def test_a_faulty_rule_is_refused_with_its_line(lines, line, words):
         (with_keys("description: café").encode("cp1252"), 9, "save it as UTF-8"),
         ("rules: " + "[" * 5000, 1, "nested"),
         ("rules: &loop [*loop]", 1, "alias"),
+        (HEAD.replace("version: 1", "version: '1'") + "    forbid: true", 1, "without quotes"),
     ],
     ids=lambda value: repr(value)[-30:],
 )
