@@ -12,10 +12,10 @@ from tests.graphs import graph
 WITHHELD = Sealed("0" * 64)
 
 
-def audited(rule, *nodes, edges=(), top="", today=date(2026, 1, 1), **more):
+def audited(rule, *nodes, edges=(), top="", today=date(2026, 1, 1), joined=True, **more):
     """`rule` is the inside of a YAML flow mapping, and `top` is further lines of the policy."""
     policy = parse_policy(f"version: 1\n{top}\nrules: [{{id: rule, {rule}}}]".encode(), None)
-    record = graph(*nodes, edges=edges) | more
+    record = graph(*nodes, edges=edges) | more | ({} if joined else {"edges": []})
     return audit_run(parse_run(record, record["runId"], Origin("trace", 1)), policy, today)
 
 
