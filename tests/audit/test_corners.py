@@ -250,3 +250,30 @@ def test_a_finding_says_what_happened_and_shows_its_steps(rule, nodes, words, sh
     finding = word(audit.results[-1], audit.run)
     assert words in finding.message
     assert [step.node for step in finding.steps] == shown
+
+
+def test_values_are_shown_only_when_asked_and_are_cut():
+    audit = audited(CHECKED, check(verdict="deny"), call(arguments={"to": "A" * 500}, status="ok"))
+    plain, full = (word(audit.results[0], audit.run, asked) for asked in (False, True))
+    assert [(step.label, step.values) for step in plain.steps] == [
+        ("check limit: deny", None),
+        ("call pay (ok)", None),
+    ]
+    assert [step.values for step in full.steps] == [None, '{"to":"' + "A" * 290 + "..."]
+
+
+def test_a_finding_of_the_graph_is_about_the_run_and_names_its_node():
+    audit = audited(CHECKED, call(), edges=[("c", "c", "triggered")])
+    finding = word(audit.results[0], audit.run)
+    assert (finding.message.startswith("the run has a cycle"), finding.node, finding.steps) == (True, "c", ())
+
+
+def test_a_waived_finding_names_its_waiver_and_leaves_the_verdict_alone():
+    waiver = "waivers: [{rule: rule, reason: known, by: risk, until: 2027-01-01}]"
+    audit = audited("nodes: approval, forbid: true", approval(), top=waiver)
+    finding = word(audit.results[0], audit.run)
+    assert (finding.waiver, finding.affects_verdict, finding.tool) == (
+        "known (by risk, until 2027-01-01)",
+        False,
+        None,
+    )
