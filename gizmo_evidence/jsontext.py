@@ -18,9 +18,10 @@ class LimitError(ValueError):
 
 
 def _decimal(text: str) -> Decimal:
-    if len(text) > limits.NUMBER_DIGITS:
+    # An exponent counts as digits: to make an integer of 1e999999999 takes hours.
+    if len(text) > limits.NUMBER_DIGITS or abs((number := Decimal(text)).adjusted()) >= limits.NUMBER_DIGITS:
         raise ValueError(text[:20])
-    return Decimal(text)
+    return number
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> Object:

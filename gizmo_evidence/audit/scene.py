@@ -51,7 +51,11 @@ class Scene:
     def stopped_from_inside(self, call: Node) -> bool:
         """Whether only guards inside a blocked call refused it, perhaps after its side effect."""
         refusals = self.refusals(call) if self.dag.inside else []
-        return bool(refusals) and all((refusal, call) in self.dag.inside for refusal in refusals)
+        if not refusals or any((refusal, call) not in self.dag.inside for refusal in refusals):
+            return False
+        # Every refusal without an author stands, though `standing` lists only the latest.
+        outside = (tie for tie in self.ties.about[call] if (tie.decision.node, call) not in self.dag.inside)
+        return not any(tie.in_time and tie.decision.always_stands for tie in outside)
 
     def holds(self, expression: Expression, node: Node) -> bool:
         return expression.test(node.data, lambda: self._turn_data(node))

@@ -72,7 +72,8 @@ def _number(value: float | Decimal) -> Any:
         return int(value) if abs(value) <= _LARGEST_INTEGER else hex(value)
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else str(Decimal(value))
-    return Decimal(value) if value.is_finite() and len(str(value)) <= limits.NUMBER_DIGITS else str(value)
+    digits = max(len(str(value)), abs(value.adjusted()) + 1)
+    return Decimal(value) if value.is_finite() and digits <= limits.NUMBER_DIGITS else str(value)
 
 
 def _fields(value: Any) -> list[tuple[Any, Any]] | None:

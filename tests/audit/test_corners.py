@@ -138,8 +138,10 @@ def test_a_slow_objection_is_found_behind_a_quick_one():
     assert judged(CHECKED, quick, allowed, call(callId="x")) == {"c": "pass"}
 
 
-def test_a_blocked_call_with_a_refusal_from_outside_is_strong_evidence():
-    nodes = check("in", 2, "deny"), check("out", 1, "deny", ruleId="fraud"), call(status="blocked")
+@pytest.mark.parametrize(("inner", "outer"), [("limit", "fraud"), (None, None)])
+def test_a_blocked_call_with_a_refusal_from_outside_is_strong_evidence(inner, outer):
+    guard, before = check("in", 2, "deny", ruleId=inner), check("out", 1, "deny", ruleId=outer, callId="x")
+    nodes = guard, before, call(status="blocked", callId="x")
     assert judged(CHECKED, *nodes, edges=inside("in"), top=STRICT) == {}
     assert judged(CHECKED, nodes[0], nodes[2], edges=inside("in"), top=STRICT) == {"c": "weak-evidence"}
 

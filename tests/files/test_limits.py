@@ -56,6 +56,8 @@ def test_the_manual_states_every_limit():
         ("9" * 4 * MIB, "4300 digits"),
         ("0." + "9" * 4 * MIB, "4300 digits"),
         ("1e" + "9" * 30, "out of range"),
+        ("1e4300", "out of range"),
+        ("1e-999999999", "out of range"),
     ],
     ids=lambda text: f"{text[:18]}({len(text)})",
 )
@@ -64,16 +66,17 @@ def test_a_value_past_a_limit(audit, amount, words):
     assert (done.code, words in done.err, "trace:1" in done.err) == (2, True, True), done.err
 
 
-@pytest.mark.parametrize("amount", ["[" * 120 + "]" * 120, "9" * 4300, "1e999999"], ids=len)
+@pytest.mark.parametrize("amount", ["[" * 120 + "]" * 120, "9" * 4300, "1e4299"], ids=len)
 def test_a_value_at_a_limit(audit, amount):
     assert audit(with_amount(amount)).code == 0
 
 
-def test_a_huge_exponent_is_not_added_up(audit):
-    done = audit(
-        with_amount("1e999999999"), "version: 1\nrules: [{id: r, limit: {sum: args.amount, max: 1}}]"
-    )
-    assert done.code in (1, 3)
+@pytest.mark.parametrize("number", ["1e999999999", '"1e999999999"'])
+def test_a_huge_exponent_where_a_span_has_an_integer(audit, number):
+    spans = (ROOT / "fixtures/otel/pydantic-ai-ok.jsonl").read_text("utf-8")
+    changed = re.sub(r'(?<="intValue":) ?"?\d+"?', number, spans)
+    assert changed != spans
+    assert audit(changed.encode()).code == 2
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, zstandard.compress])

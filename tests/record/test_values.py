@@ -47,6 +47,7 @@ VALUES = {
     "large integer": (2**80 + 1, 2**80 + 1),
     "integer past the reader's limit": (16**4000, "0x1" + "0" * 4000),
     "decimal": (Decimal("0.10000000000000000001"), Decimal("0.10000000000000000001")),
+    "huge exponent": (Decimal("1e999999"), "1E+999999"),
     "not finite": ([float("nan"), float("-inf"), Decimal("NaN")], ["NaN", "-Infinity", "NaN"]),
     "half an emoji": ("a\ud83d", "a\ud83d"),
     "line breaks": ("a\n{\u2028\0", "a\n{\u2028\0"),
