@@ -79,6 +79,14 @@ def test_a_huge_exponent_where_a_span_has_an_integer(audit, number):
     assert audit(changed.encode()).code == 2
 
 
+def test_counts_whose_sum_has_too_many_digits(audit):
+    spans = (ROOT / "fixtures/otel/pydantic-ai-ok.jsonl").read_text("utf-8")
+    assert audit(re.sub(r'(?<="intValue":) ?"?\d+"?', "9" * 4300, spans).encode()).code == 0
+    state = json.loads((ROOT / "fixtures/gizmo/state-checked.json").read_bytes())
+    state["actionTree"]["dropped"] = dict.fromkeys("ab", 10**4300 - 1)
+    assert "dropped before its dump" in audit(json.dumps(state).encode()).out
+
+
 @pytest.mark.parametrize("pack", [gzip.compress, zstandard.compress])
 @pytest.mark.parametrize(("head", "filler"), [(b"", b" "), (b"", b"\n"), (b'{"a": "', b"a"), (b"[", b" ")])
 def test_a_small_file_that_expands_without_end(audit, monkeypatch, pack, head, filler):

@@ -17,7 +17,7 @@ from gizmo_evidence.actions.action import type_of
 from gizmo_evidence.errors import TraceError
 from gizmo_evidence.graph.clock import to_millis
 from gizmo_evidence.graph.codec import identifier, is_set
-from gizmo_evidence.graph.model import Origin
+from gizmo_evidence.graph.model import MAX_SAFE_INTEGER, Origin
 from gizmo_evidence.jsontext import Object
 from gizmo_evidence.readers.base import Context
 from gizmo_evidence.readers.gizmo.fields import at, node_for
@@ -84,7 +84,9 @@ def read_dump(state: Object, context: Context) -> Part:
         context.note("Gizmo actions that are no root and name no parent; see mapping.action_meta", unplaced)
     counts = tree.get("dropped")
     if isinstance(counts, dict) and (dropped := sum(counts.values())):
-        context.note("actions that the action tree dropped before its dump", int(dropped))
+        context.note(
+            "actions that the action tree dropped before its dump", min(abs(int(dropped)), MAX_SAFE_INTEGER)
+        )
     lost = is_set(tree.get("incomplete")) or is_set(state.get("incomplete"))
     return Part(list(steps.values()), lost or not steps.keys() >= set(listed), may_be_pruned=counts is None)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from gizmo_evidence import jsontext
 from gizmo_evidence.graph.codec import identifier
+from gizmo_evidence.graph.model import MAX_SAFE_INTEGER
 from gizmo_evidence.jsontext import Object
 
 _MASK = re.compile(
@@ -39,7 +40,9 @@ def word_of(value: Any) -> Any:
 
 
 def count_of(value: Any) -> int | None:
-    return int(value) if type(value) in (int, str) and str(value).isdecimal() else None
+    """Counts are added up, and a sum must not pass the limit on digits."""
+    is_count = type(value) in (int, str) and str(value).isdecimal() and int(value) <= MAX_SAFE_INTEGER
+    return int(value) if is_count else None
 
 
 def parse_python(text: str) -> ast.expr | None:
