@@ -4,8 +4,10 @@ from itertools import pairwise
 
 import pytest
 
+from gizmo_evidence.audit.demands.substrings import Substrings
 from gizmo_evidence.audit.findings import word
 from gizmo_evidence.audit.results import Tally
+from gizmo_evidence.graph.model import Origin
 from tests.audit.demands.judging import WITHHELD, audited, judged
 from tests.graphs import approval, call, check, node, turn
 
@@ -146,15 +148,10 @@ def test_a_blocked_call_with_a_refusal_from_outside_is_strong_evidence(inner, ou
     assert judged(CHECKED, nodes[0], nodes[2], edges=inside("in"), top=STRICT) == {"c": "weak-evidence"}
 
 
-@pytest.mark.parametrize(("tie", "expected"), [({}, "weak-evidence"), ({"callId": "x"}, "pass")])
-def test_an_approval_is_tied_as_strongly_as_the_best_of_its_checks(tie, expected):
-    nodes = (
-        check("p", 1, **tie),
-        check("q", 1.2, ruleId="fraud"),
-        approval("a", 1.5, tool=None),
-        call(callId="x"),
-    )
-    edges = [("a", "p", "required"), ("a", "q", "required")]
+@pytest.mark.parametrize(("strong", "expected"), [([], "weak-evidence"), ([("c", "p", "required")], "pass")])
+def test_an_approval_is_tied_as_strongly_as_the_best_of_its_checks(strong, expected):
+    nodes = check("p", 1), check("q", 1.2, ruleId="fraud"), approval("a", 1.5, tool=None), call()
+    edges = [("a", "p", "required"), ("a", "q", "required"), *strong]
     assert judged("require: approval", *nodes, edges=edges, top=STRICT) == {"c": expected}
 
 
@@ -279,3 +276,38 @@ def test_a_waived_finding_names_its_waiver_and_leaves_the_verdict_alone():
         False,
         None,
     )
+
+
+def test_each_of_many_values_is_found_at_either_end_of_a_text():
+    values = {f"{n:0{width}}" for n in range(300) for width in (1, 4, 8, 9)}
+    search = Substrings(values)
+    for text in [*values, "x00000007", "00000007x", "x7", ""]:
+        assert search.within(text) == {value for value in values if value in text}
+
+
+def test_a_check_with_two_paths_to_its_call_is_about_it_once():
+    nodes = check("p", 1), check("q", 1.2, ruleId="q"), check("r", 1.4, ruleId="r"), call()
+    edges = [(a, b, "triggered") for a, b in ("pq", "pr", "qc", "rc")]
+    [ties] = audited(CHECKED, *nodes, edges=edges).scene.ties.about.values()
+    assert sorted(tie.decision.node.id for tie in ties) == ["p", "q", "r"]
+
+
+def test_a_late_objection_is_found_where_clocks_run_against_the_edges():
+    def objection(name, at):
+        return check(name, at, "deny", None, ruleId="fraud")
+
+    nodes = check(callId="x"), call(callId="x", durationMs=1000), objection("p9", 9), objection("p8", 8)
+    edges = [("p9", "p8", "triggered"), ("p8", "during", "triggered")]
+    assert judged(CHECKED, *nodes, objection("during", 2.5), edges=edges) == {"c": "ambiguous"}
+
+
+def test_a_rule_on_decisions_passes_over_one_that_names_no_tool():
+    nodes = check("p", tool=None), check("q")
+    assert judged("nodes: policy_check, tools: ['p*'], forbid: true", *nodes) == {"q": "forbidden"}
+
+
+def test_a_finding_points_at_its_nodes_own_line_and_lists_steps_by_time():
+    audit = audited(CHECKED, check(at=3, callId="x"), call(callId="x"), edges=[("c", "p", "required")])
+    audit.results[0].node.origin = Origin("spans", 7)
+    finding = word(audit.results[0], audit.run)
+    assert (finding.source, finding.line, [step.node for step in finding.steps]) == ("spans", 7, ["c", "p"])
