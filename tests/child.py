@@ -39,13 +39,13 @@ def cap(name, value):
     resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (value, value))
 
 
-def capped(memory):
+def capped(memory, seconds=10):
     """A `prepare` that allows this many more MiB, and little disk and time."""
 
     def prepare():
         used = int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
         cap("AS", used + memory * MIB)
         cap("FSIZE", 300 * MIB)
-        cap("CPU", 10)
+        cap("CPU", seconds)
 
     return prepare

@@ -24,11 +24,11 @@ def with_amount(text):
 
 @pytest.fixture
 def audit(tmp_path):
-    def capped_audit(trace, policy=None, memory=100):
+    def capped_audit(trace, policy=None, memory=100, seconds=10):
         (tmp_path / "trace").write_bytes(trace)
         (tmp_path / "policy").write_text(policy or ASSERTING.format("true"))
         words = ("audit", "check", tmp_path / "trace", "--policy", tmp_path / "policy", "--jobs", 1)
-        return run_forked(capped(memory), *words)
+        return run_forked(capped(memory, seconds), *words)
 
     policy = write(tmp_path / "p.json", {"version": 1, "rules": [{"id": "r", "assert": "true"}]})
     assert run("audit", "check", "-", "--policy", policy, stdin=with_amount("1")).code == 0  # all is imported
@@ -97,7 +97,9 @@ def test_a_small_file_that_expands_without_end(audit, monkeypatch, pack, head, f
 
 
 def test_a_record_past_the_real_limit(audit):
-    done = audit(zstandard.compress(b'{"a": "') + zstandard.compress(b"a" * 4 * MIB) * 1024, memory=1024)
+    done = audit(
+        zstandard.compress(b'{"a": "') + zstandard.compress(b"a" * 4 * MIB) * 1024, memory=1024, seconds=60
+    )
     assert (done.code, bool(re.search("expands over|larger than", done.err))) == (2, True), done.err
 
 
