@@ -44,9 +44,7 @@ _TOO_DEEP = f"values are nested more than {limits.NESTING} deep"
 def scan(text: str, start: int, decoder: json.JSONDecoder = _DECODER) -> tuple[Any, int]:
     """The value that begins at `start`, and where it ends. Raises ValueError."""
     try:
-        return decoder.scan_once(text, start)  # type: ignore[attr-defined,no-any-return]
-    except StopIteration as stop:
-        raise json.JSONDecodeError("Expecting value", text, stop.value) from None
+        return decoder.raw_decode(text, start)
     except json.JSONDecodeError:
         raise
     except RecursionError:
@@ -77,7 +75,7 @@ def loads(text: str, *, unique_keys: bool = False, spare_nesting: int = 0) -> An
     value, end = scan(text, 0, _STRICT_DECODER if unique_keys else _DECODER)
     if end != len(text):
         raise json.JSONDecodeError("Extra data", text, end)
-    if end > 2 * limits.NESTING:
+    if end > 2 * (limits.NESTING + spare_nesting):  # each level takes two brackets
         check_nesting(value, text, spare_nesting)
     return value
 

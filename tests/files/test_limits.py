@@ -7,7 +7,7 @@ import re
 import pytest
 import zstandard
 
-from gizmo_evidence import limits
+from gizmo_evidence import jsontext, limits
 from gizmo_evidence.limits import GIB, KIB, MIB
 from tests.child import capped, needs_linux, run_forked
 from tests.commands import ROOT, run
@@ -77,6 +77,12 @@ def test_a_huge_exponent_where_a_span_has_an_integer(audit, number):
     changed = re.sub(r'(?<="intValue":) ?"?\d+"?', number, spans)
     assert changed != spans
     assert audit(changed.encode()).code == 2
+
+
+def test_json_inside_text_stays_text_unless_it_would_fit_inside_a_graph():
+    fitting, too_deep = ("[" * depth + "]" * depth for depth in (120, 121))
+    assert isinstance(jsontext.parse_embedded(fitting), list)
+    assert jsontext.parse_embedded(too_deep) == too_deep
 
 
 def test_counts_whose_sum_has_too_many_digits(audit):
