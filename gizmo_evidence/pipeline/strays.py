@@ -36,10 +36,10 @@ def is_stray_by_name(location: str) -> bool:
 
 def is_stray_by_content(location: str, head: bytes) -> bool:
     """`head` is the start of the file, decompressed."""
-    if starts_like_bundle(head) or is_ci_report(head):
+    if starts_like_bundle(head):
         return True
     text = _text(head)
-    if _OUR_JSON.match(text) or ('"rules"' in text and _is_policy_or_report(text)):
+    if _CI_REPORT.match(text) or _OUR_JSON.match(text) or ('"rules"' in text and _is_policy_or_report(text)):
         return True
     if _TRACE_ENDINGS.intersection(_endings(location)):
         return False

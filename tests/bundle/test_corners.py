@@ -10,10 +10,9 @@ import gizmo_evidence
 from gizmo_evidence.bundle.archive import starts_like_bundle
 from tests.bundle import bank, forge
 from tests.bundle.forge import as_lines, entry, lines_of, pack, replaced, resigned, without
+from tests.bundle.forgeries import CONTENT, FINDINGS, RUNS, SOURCES
 from tests.commands import run
 from tests.graphs import call, graph, node
-
-RUNS, CONTENT, FINDINGS, SOURCES = "runs/0.jsonl", "content/0.jsonl", "findings.jsonl", "sources.jsonl"
 
 
 @pytest.fixture

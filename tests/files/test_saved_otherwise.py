@@ -9,6 +9,7 @@ import pytest
 import zstandard
 
 from tests.commands import FIXTURES, run
+from tests.fuzz.mutations import records_in
 from tests.graphs import call, check, graph
 
 SAMPLES = [
@@ -29,15 +30,8 @@ def as_fraction(digits):
     return float(digits) if len(digits) < 16 else int(digits)
 
 
-def documents(text, **options):
-    decoder, position = json.JSONDecoder(**options), 0
-    while text[position:].strip():
-        value, position = decoder.raw_decode(text, len(text) - len(text[position:].lstrip()))
-        yield value
-
-
 def rewritten(gap="\n", **style):
-    return lambda text: gap.join(json.dumps(one, **style) for one in documents(text)).encode()
+    return lambda text: gap.join(json.dumps(one, **style) for one in records_in(text.encode())).encode()
 
 
 def notepad(text):
@@ -57,7 +51,9 @@ SAVINGS = {
     "keys sorted": rewritten(sort_keys=True),
     "on one line": rewritten(gap="", separators=(",", ":")),
     "joined files, each with a BOM": rewritten(gap="\n\ufeff"),
-    "12 as 12.0": lambda text: "\n".join(map(json.dumps, documents(text, parse_int=as_fraction))).encode(),
+    "12 as 12.0": lambda text: "\n".join(
+        map(json.dumps, records_in(text.encode(), parse_int=as_fraction))
+    ).encode(),
     "gzip in two members": lambda text: gzip.compress(text.encode()[:99]) + gzip.compress(text.encode()[99:]),
     "UTF-16 in zstd": lambda text: zstandard.compress(notepad(text)),
 }

@@ -89,10 +89,10 @@ def in_bytes(dice, content):
     return content
 
 
-def records_in(content):
+def records_in(content, **options):
     records, text = [], content.decode()
     while text := text.lstrip():
-        record, end = json.JSONDecoder().raw_decode(text)
+        record, end = json.JSONDecoder(**options).raw_decode(text)
         records.append(record)
         text = text[end:]
     return records
